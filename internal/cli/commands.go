@@ -1,0 +1,10 @@
+package cli
+
+import "github.com/spf13/cobra"
+
+// commands lists the top-level commands.
+func (a *app) commands() []*cobra.Command {
+	return []*cobra.Command{
+		a.policyCommand(),
+	}
+}

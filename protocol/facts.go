@@ -1,0 +1,70 @@
+package protocol
+
+// Facts is what a client has read of its own machine. The authority never
+// touches an agent's disk: it judges from these, and stores them with the call.
+type Facts struct {
+	Machine string `json:"machine,omitempty"`
+	Home    string `json:"home,omitempty"`
+	// Project is the same for all worktrees of a repository: the resolved path
+	// of its main one. Outside a repository it is the resolved root.
+	Project string `json:"project,omitempty"`
+	// PiDir is $PI_CODING_AGENT_DIR, by default ~/.pi/agent.
+	PiDir string `json:"pi_dir,omitempty"`
+	// HostDirs are the host's install directories, resolved.
+	HostDirs []string `json:"host_dirs,omitempty"`
+	// AuthorityFiles are the authority's home and the credentials files in use
+	// on this machine, which the guard protects.
+	AuthorityFiles []string `json:"authority_files,omitempty"`
+	// MCPServers are the servers named in pi's mcp.json.
+	MCPServers []string `json:"mcp_servers,omitempty"`
+	// Policies are the project's policy files that apply to this call.
+	Policies []PolicyFact `json:"policies,omitempty"`
+	// Paths and Globs answer the entries of a Need, under the same keys.
+	Paths map[string]PathFact `json:"paths,omitempty"`
+	Globs map[string][]string `json:"globs,omitempty"`
+}
+
+// PathKind says what lies at a path.
+type PathKind string
+
+// The kinds of path. A link to a directory is a directory; a dangling link is
+// a file.
+const (
+	PathMissing PathKind = ""
+	PathFile    PathKind = "file"
+	PathDir     PathKind = "dir"
+)
+
+// PathFact describes one absolute path.
+type PathFact struct {
+	Kind PathKind `json:"kind,omitempty"`
+	// Resolved is the path with every symlink followed, dangling ones too. It
+	// is empty if that changes nothing or cannot be done.
+	Resolved string `json:"resolved,omitempty"`
+}
+
+// Digest is a SHA-256 sum in lower-case hexadecimal.
+type Digest string
+
+// PolicyFact names one of a project's policy files.
+type PolicyFact struct {
+	Scope Origin `json:"scope"` // OriginProject or OriginProjectAgent
+	Path  string `json:"path"`
+	// Digest is of the file's bytes. It is empty if Problem is set.
+	Digest Digest `json:"digest,omitempty"`
+	// Problem says why the file could not be read; it then counts as invalid.
+	Problem string `json:"problem,omitempty"`
+	// Content is sent only when a Need lists the digest.
+	Content []byte `json:"content,omitempty"`
+}
+
+// Need lists the facts that the authority lacks. The client adds them to those
+// it has and sends the same request again.
+type Need struct {
+	// Root is the session's root, when the request named another: the client
+	// gathers its facts afresh for this one.
+	Root     string   `json:"root,omitempty"`
+	Paths    []string `json:"paths,omitempty"`
+	Globs    []string `json:"globs,omitempty"`
+	Policies []Digest `json:"policies,omitempty"`
+}
