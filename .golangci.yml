@@ -22,7 +22,7 @@ linters:
           list-mode: strict
           files:
             - "**/protocol/*.go"
-            - "**/internal/{access,decide,events,guard,judge,nearest,projection,redact,ruleset,shell,textfile,visible}/*.go"
+            - "**/internal/{access,decide,events,guard,judge,nearest,pathtext,projection,redact,ruleset,shell,textfile,visible}/*.go"
             - "!$test"
           allow:
             - bytes$
@@ -62,6 +62,7 @@ linters:
             - github.com/agent-authority/authority/internal/guard$
             - github.com/agent-authority/authority/internal/judge$
             - github.com/agent-authority/authority/internal/nearest$
+            - github.com/agent-authority/authority/internal/pathtext$
             - github.com/agent-authority/authority/internal/projection$
             - github.com/agent-authority/authority/internal/redact$
             - github.com/agent-authority/authority/internal/ruleset$
@@ -107,7 +108,7 @@ linters:
     presets: [std-error-handling]
     rules:
       - linters: [forbidigo]
-        path-except: ^(protocol|internal/(access|decide|events|guard|judge|nearest|projection|redact|ruleset|shell|textfile|visible))/
+        path-except: ^(protocol|internal/(access|decide|events|guard|judge|nearest|pathtext|projection|redact|ruleset|shell|textfile|visible))/
       - linters: [forbidigo, misspell]
         path: _test\.go$
 

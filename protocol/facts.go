@@ -63,8 +63,11 @@ type PolicyFact struct {
 type Need struct {
 	// Root is the session's root, when the request named another: the client
 	// gathers its facts afresh for this one.
-	Root     string   `json:"root,omitempty"`
-	Paths    []string `json:"paths,omitempty"`
+	Root string `json:"root,omitempty"`
+	// Paths are absolute. A ".." in one applies after the symlinks before it.
+	Paths []string `json:"paths,omitempty"`
+	// Globs are absolute patterns in the syntax of Go's path.Match. As in a
+	// shell, only a literal dot matches the dot that starts a name.
 	Globs    []string `json:"globs,omitempty"`
 	Policies []Digest `json:"policies,omitempty"`
 }

@@ -1,0 +1,165 @@
+// Package facts reads the disk on behalf of the authority, which never touches
+// an agent's machine. It runs on every tool call, so it makes few system calls.
+package facts
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/tailscale/hujson"
+
+	"github.com/agent-authority/authority/internal/home"
+	"github.com/agent-authority/authority/internal/pathtext"
+	"github.com/agent-authority/authority/internal/textfile"
+	"github.com/agent-authority/authority/protocol"
+)
+
+// Env is what the process's environment says of the machine.
+type Env struct {
+	Machine        string
+	Home           string
+	PiDir          string
+	AuthorityFiles []string
+}
+
+var hostname = sync.OnceValue(func() string {
+	name, _ := os.Hostname() // a machine with no name is still judged
+	return name
+})
+
+// FromEnvironment reads HOME, PI_CODING_AGENT_DIR and the AUTHORITY_ variables.
+func FromEnvironment() (Env, error) {
+	user, err := os.UserHomeDir()
+	if err != nil {
+		return Env{}, fmt.Errorf("finding the home directory, to which policies refer as ~: %w", err)
+	}
+	authority, err := home.Find()
+	if err != nil {
+		return Env{}, err
+	}
+	env := Env{Machine: hostname(), Home: absolute(user), AuthorityFiles: []string{string(authority)}}
+	env.PiDir = filepath.Join(env.Home, ".pi", "agent")
+	if dir := os.Getenv("PI_CODING_AGENT_DIR"); dir != "" {
+		env.PiDir = absolute(pathtext.ExpandHome(dir, env.Home))
+	}
+	for _, name := range []string{"AUTHORITY_CREDS", "AUTHORITY_OPERATOR_CREDS"} {
+		if file := os.Getenv(name); file != "" {
+			env.AuthorityFiles = append(env.AuthorityFiles, absolute(file))
+		}
+	}
+	return env, nil
+}
+
+func absolute(name string) string {
+	if abs, err := filepath.Abs(name); err == nil {
+		return abs
+	}
+	return name
+}
+
+// Gather is [Env.Gather] in the process's own environment.
+func Gather(in *protocol.Intent) (*protocol.Facts, error) {
+	env, err := FromEnvironment()
+	if err != nil {
+		return nil, err
+	}
+	return env.Gather(in)
+}
+
+// Gather makes in.CWD and in.Root absolute, filling them in if they are empty,
+// and returns the facts that the call is sure to need.
+func (e Env) Gather(in *protocol.Intent) (*protocol.Facts, error) {
+	if err := e.place(in); err != nil {
+		return nil, err
+	}
+	f := &protocol.Facts{
+		Machine: e.Machine, Home: e.Home, PiDir: e.PiDir, AuthorityFiles: e.AuthorityFiles,
+		Policies: policyFacts(in.Root, in.Agent),
+	}
+	disk := newResolver(f)
+	root := disk.record(in.Root)
+	disk.record(in.CWD)
+	disk.record(e.Home)
+	f.Project = mainWorktree(root)
+	if in.Tool == "mcp" {
+		f.MCPServers = mcpServers(e.PiDir)
+	}
+	for _, text := range pathtext.Arguments(in.Tool, in.Input) {
+		name := pathtext.Absolute(in.CWD, pathtext.Literal(text, e.Home))
+		if !pathtext.Within(root, disk.record(name)) {
+			disk.record(e.PiDir)
+			disk.record(filepath.Join(e.PiDir, "auth.json"))
+		}
+	}
+	return f, nil
+}
+
+func (e Env) place(in *protocol.Intent) (err error) {
+	if in.CWD, err = filepath.Abs(pathtext.ExpandHome(in.CWD, e.Home)); err != nil {
+		return fmt.Errorf("finding the working directory: %w", err)
+	}
+	if in.Root == "" {
+		in.Root = topLevel(in.CWD, e.Home)
+	} else {
+		in.Root = pathtext.Absolute(in.CWD, pathtext.ExpandHome(in.Root, e.Home))
+	}
+	return nil
+}
+
+// Supply adds to f what need lists, apart from need.Root, which calls for a new
+// Gather. After an error the call cannot be judged, and must be denied.
+func Supply(f *protocol.Facts, need protocol.Need) error {
+	disk := newResolver(f)
+	for _, name := range need.Paths {
+		disk.record(name)
+	}
+	var search globber
+	for _, pattern := range need.Globs {
+		matches, err := search.expand(pattern)
+		if err != nil {
+			return err
+		}
+		if f.Globs == nil {
+			f.Globs = map[string][]string{}
+		}
+		f.Globs[pattern] = matches
+		for _, name := range matches {
+			disk.record(filepath.Clean(name))
+		}
+	}
+	for i, policy := range f.Policies {
+		if slices.Contains(need.Policies, policy.Digest) {
+			f.Policies[i] = rereadPolicy(policy)
+		}
+	}
+	return nil
+}
+
+// mcpServers lists the servers in pi's mcp.json. A file that pi could not read
+// either names none.
+func mcpServers(piDir string) []string {
+	raw, err := readSmall(filepath.Join(piDir, "mcp.json"))
+	if err != nil {
+		return nil
+	}
+	text, err := textfile.Decode(raw)
+	if err != nil {
+		return nil
+	}
+	plain, err := hujson.Standardize([]byte(text + "\n"))
+	var config, servers map[string]json.RawMessage
+	if err != nil || json.Unmarshal(plain, &config) != nil {
+		return nil
+	}
+	if json.Unmarshal(config["mcpServers"], &servers) != nil {
+		_ = json.Unmarshal(config["mcp-servers"], &servers)
+	}
+	maps.DeleteFunc(servers, func(name string, _ json.RawMessage) bool { return strings.TrimSpace(name) == "" })
+	return slices.Sorted(maps.Keys(servers))
+}

@@ -1,0 +1,123 @@
+package facts
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/agent-authority/authority/protocol"
+)
+
+// A project's policy files, relative to its root: ours, then pi's, which is read
+// only where ours is missing.
+var (
+	configFiles  = [...]string{".authority/policy.json", ".pi/extensions/pi-permission-system/config.json"}
+	agentFolders = [...]string{".authority/agents", ".pi/agents"}
+)
+
+// ProjectFiles returns, with their content, the policy files in force under
+// root: the project's own, then those of every agent by name.
+func ProjectFiles(root string) []protocol.PolicyFact {
+	var agents []string
+	for _, folder := range agentFolders {
+		entries, _ := os.ReadDir(filepath.Join(root, folder)) // most projects have no such folder
+		for _, entry := range entries {
+			if name, ok := strings.CutSuffix(entry.Name(), ".md"); ok {
+				agents = append(agents, name)
+			}
+		}
+	}
+	slices.Sort(agents)
+	files := configFact(root)
+	for _, agent := range slices.Compact(agents) {
+		files = append(files, agentFact(root, agent)...)
+	}
+	return files
+}
+
+// policyFacts names the project's files that apply to an agent, by digest.
+func policyFacts(root, agent string) []protocol.PolicyFact {
+	files := append(configFact(root), agentFact(root, agent)...)
+	for i := range files {
+		files[i].Content = nil
+	}
+	return files
+}
+
+func configFact(root string) []protocol.PolicyFact {
+	return firstPolicy(protocol.OriginProject, filepath.Join(root, configFiles[0]), filepath.Join(root, configFiles[1]))
+}
+
+func agentFact(root, agent string) []protocol.PolicyFact {
+	// No file has such a name, and joining it could leave the folder.
+	if agent == "" || strings.ContainsAny(agent, "/\x00") {
+		return nil
+	}
+	return firstPolicy(protocol.OriginProjectAgent,
+		filepath.Join(root, agentFolders[0], agent+".md"), filepath.Join(root, agentFolders[1], agent+".md"))
+}
+
+// firstPolicy reads the first of the files that is there, if any is.
+func firstPolicy(scope protocol.Origin, files ...string) []protocol.PolicyFact {
+	for _, file := range files {
+		if _, err := os.Lstat(file); !missing(err) {
+			return []protocol.PolicyFact{rereadPolicy(protocol.PolicyFact{Scope: scope, Path: file})}
+		}
+	}
+	return nil
+}
+
+func missing(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ENAMETOOLONG)
+}
+
+// rereadPolicy describes a policy file as it is now.
+func rereadPolicy(old protocol.PolicyFact) protocol.PolicyFact {
+	fact := protocol.PolicyFact{Scope: old.Scope, Path: old.Path}
+	content, err := readSmall(old.Path)
+	if err != nil {
+		if withPath, ok := errors.AsType[*fs.PathError](err); ok {
+			err = withPath.Err
+		}
+		fact.Problem = "cannot be read: " + err.Error()
+		return fact
+	}
+	sum := sha256.Sum256(content)
+	fact.Digest, fact.Content = protocol.Digest(hex.EncodeToString(sum[:])), content
+	return fact
+}
+
+var errIrregular = errors.New("it is not a regular file")
+
+// readSmall reads a regular file of at most a policy's size. It opens no device
+// and cannot wait on a FIFO, even one swapped in after the first look.
+func readSmall(name string) ([]byte, error) {
+	info, err := os.Stat(name)
+	if err != nil {
+		return nil, err
+	}
+	if !info.Mode().IsRegular() {
+		return nil, errIrregular
+	}
+	file, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return nil, errIrregular
+	}
+	content, err := io.ReadAll(io.LimitReader(file, protocol.MaxPolicyBytes+1))
+	if len(content) > protocol.MaxPolicyBytes {
+		return nil, fmt.Errorf("it is larger than the limit of %d bytes", protocol.MaxPolicyBytes)
+	}
+	return content, err
+}

@@ -1,0 +1,103 @@
+package facts
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"strings"
+	"syscall"
+
+	"github.com/agent-authority/authority/internal/pathtext"
+	"github.com/agent-authority/authority/protocol"
+)
+
+// place is where a path leads. Its name is empty after a loop or other error.
+type place struct {
+	name string
+	kind protocol.PathKind
+}
+
+// resolver follows symlinks as the kernel does, but also past a name that does
+// not exist, which is where a write would land. It looks at no directory twice.
+type resolver struct {
+	facts *protocol.Facts
+	seen  map[string]place
+}
+
+func newResolver(f *protocol.Facts) *resolver {
+	if f.Paths == nil {
+		f.Paths = map[string]protocol.PathFact{}
+	}
+	return &resolver{facts: f, seen: map[string]place{}}
+}
+
+// record adds the fact about an absolute path, and returns its resolved form.
+func (r *resolver) record(name string) string {
+	links := maxLinks
+	found := r.resolve(name, &links)
+	fact := protocol.PathFact{Kind: found.kind}
+	if found.name != name {
+		fact.Resolved = found.name
+	}
+	r.facts.Paths[name] = fact
+	if found.name == "" {
+		return name
+	}
+	return found.name
+}
+
+func (r *resolver) resolve(name string, links *int) place {
+	cut := strings.LastIndexByte(name, '/')
+	if cut < 0 || name == "/" {
+		return place{"/", protocol.PathDir}
+	}
+	if found, ok := r.seen[name]; ok {
+		return found
+	}
+	if fact := r.facts.Paths[name]; fact.Kind == protocol.PathDir && fact.Resolved == "" {
+		return place{name, protocol.PathDir}
+	}
+	found := r.step(r.resolve(name[:cut], links), name[cut+1:], links)
+	// A failure is not kept: with more links to spend, the name may resolve.
+	if found.name != "" {
+		r.seen[name] = found
+	}
+	return found
+}
+
+// step goes from a resolved directory to one of its entries.
+func (r *resolver) step(dir place, entry string, links *int) place {
+	switch {
+	case dir.name == "":
+		return place{}
+	case entry == "" || entry == ".":
+		return dir
+	case entry == "..":
+		return r.resolve(path.Dir(dir.name), links)
+	}
+	name := pathtext.Join(dir.name, entry)
+	if dir.kind != protocol.PathDir {
+		return place{name: name}
+	}
+	info, err := os.Lstat(name)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENAMETOOLONG):
+		return place{name: name}
+	case err != nil:
+		return place{}
+	case info.IsDir():
+		return place{name, protocol.PathDir}
+	case info.Mode()&fs.ModeSymlink == 0:
+		return place{name, protocol.PathFile}
+	}
+	target, err := os.Readlink(name)
+	if *links--; err != nil || *links < 0 {
+		return place{kind: protocol.PathFile}
+	}
+	found := r.resolve(pathtext.Join(dir.name, target), links)
+	if found.kind == protocol.PathMissing {
+		found.kind = protocol.PathFile
+	}
+	return found
+}
