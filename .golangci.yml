@@ -22,7 +22,7 @@ linters:
           list-mode: strict
           files:
             - "**/protocol/*.go"
-            - "**/internal/{access,decide,events,guard,judge,nearest,pathtext,projection,redact,ruleset,shell,textfile,visible}/*.go"
+            - "**/internal/{access,decide,events,guard,jsonc,judge,nearest,pathtext,projection,redact,ruleset,shell,textfile,visible}/*.go"
             - "!$test"
           allow:
             - bytes$
@@ -60,6 +60,7 @@ linters:
             - github.com/agent-authority/authority/internal/access$
             - github.com/agent-authority/authority/internal/events$
             - github.com/agent-authority/authority/internal/guard$
+            - github.com/agent-authority/authority/internal/jsonc$
             - github.com/agent-authority/authority/internal/judge$
             - github.com/agent-authority/authority/internal/nearest$
             - github.com/agent-authority/authority/internal/pathtext$
@@ -108,7 +109,7 @@ linters:
     presets: [std-error-handling]
     rules:
       - linters: [forbidigo]
-        path-except: ^(protocol|internal/(access|decide|events|guard|judge|nearest|pathtext|projection|redact|ruleset|shell|textfile|visible))/
+        path-except: ^(protocol|internal/(access|decide|events|guard|jsonc|judge|nearest|pathtext|projection|redact|ruleset|shell|textfile|visible))/
       - linters: [forbidigo, misspell]
         path: _test\.go$
 

@@ -1,0 +1,73 @@
+package ruleset
+
+import (
+	"slices"
+
+	"github.com/agent-authority/authority/protocol"
+)
+
+// Grant is a person's standing answer to the asks that it matches. It is
+// stored in the log, so a new field must be optional.
+type Grant struct {
+	ID string `json:"id"`
+	// Surface is compared as plain text. A bare path or external_directory
+	// covers both directions.
+	Surface protocol.Surface `json:"surface"`
+	Pattern string           `json:"pattern"`
+	// Exact compares Pattern as plain text, so that a * in it widens nothing.
+	Exact bool `json:"exact,omitempty"`
+	// Digest stands for an exact value that holds a secret. Pattern is then
+	// only for show.
+	Digest string `json:"digest,omitempty"`
+}
+
+// Lifts is all that may turn an ask into an allow. The zero value lifts nothing.
+type Lifts struct {
+	Grants []Grant
+	Yolo   bool
+	// Digest computes Grant.Digest. Without it such a grant matches nothing.
+	Digest func(value string) string
+}
+
+// Match is the answer for one access.
+type Match struct {
+	Action  protocol.Action
+	Pattern string
+	Origin  protocol.Origin
+	// Rule is the rule that was met, also where its ask was lifted.
+	Rule *Rule
+	// Grant is the id of the grant that lifted the ask, if one did.
+	Grant string
+}
+
+// Lift returns the answer of rule, which a look-up of q and values found. An
+// ask becomes an allow under the newest grant that matches, or else under
+// yolo. A deny is never lifted, nor is an ask of the managed file.
+func (l Lifts) Lift(rule *Rule, home string, q Query, values ...Value) Match {
+	m := Match{Action: rule.Action, Pattern: rule.Pattern, Origin: rule.Origin, Rule: rule}
+	if rule.Action != protocol.Ask || rule.Origin == protocol.OriginManaged {
+		return m
+	}
+	for _, grant := range slices.Backward(l.Grants) {
+		if (grant.Surface == q.Surface || grant.Surface == q.Direction.On(q.Surface)) && l.covers(grant, home, values) {
+			return Match{Action: protocol.Allow, Pattern: grant.Pattern, Origin: protocol.OriginSession, Rule: rule, Grant: grant.ID}
+		}
+	}
+	if l.Yolo {
+		m.Action, m.Origin = protocol.Allow, protocol.OriginYolo
+	}
+	return m
+}
+
+func (l Lifts) covers(grant Grant, home string, values []Value) bool {
+	var matches func(string) bool
+	switch {
+	case grant.Digest != "":
+		matches = func(text string) bool { return l.Digest != nil && l.Digest(text) == grant.Digest }
+	case grant.Exact:
+		matches = func(text string) bool { return text == grant.Pattern }
+	default:
+		matches = Compile(grant.Pattern, home).Match
+	}
+	return slices.ContainsFunc(values, func(v Value) bool { return !v.NoAllow && matches(v.Text) })
+}

@@ -1,0 +1,145 @@
+package ruleset
+
+import (
+	"strings"
+
+	"github.com/agent-authority/authority/protocol"
+)
+
+// Set is a composed policy. It is immutable and safe for concurrent use, so
+// callers must not change the rules, slices and maps that it returns.
+type Set struct {
+	home     string
+	rules    []Rule
+	patterns []Pattern // of rules, by position
+	fallback *Rule
+	settings Settings
+	invalid  []*File
+
+	plain map[protocol.Surface]*table
+	// wild holds the tables whose keys are wildcards, and wildKeys those keys.
+	wild     []*table
+	wildKeys *index
+}
+
+// table holds the rules of one surface key, in order.
+type table struct {
+	rules []*Rule
+	index *index
+}
+
+func (s *Set) build(rules []Rule) {
+	s.rules, s.plain = rules, map[protocol.Surface]*table{}
+	byKey := map[protocol.Surface][]*Rule{}
+	var keys []protocol.Surface
+	for i := range rules {
+		rule := &rules[i]
+		rule.Position = i
+		s.patterns = append(s.patterns, Compile(rule.Pattern, s.home))
+		if byKey[rule.Surface] == nil {
+			keys = append(keys, rule.Surface)
+		}
+		byKey[rule.Surface] = append(byKey[rule.Surface], rule)
+	}
+	var wildKeys []Pattern
+	for _, key := range keys {
+		if t := s.newTable(byKey[key]); strings.ContainsAny(string(key), "*?") {
+			s.wild, wildKeys = append(s.wild, t), append(wildKeys, Compile(string(key), ""))
+		} else {
+			s.plain[key] = t
+		}
+	}
+	s.wildKeys = newIndex(wildKeys)
+}
+
+func (s *Set) newTable(rules []*Rule) *table {
+	patterns := make([]Pattern, len(rules))
+	for i, rule := range rules {
+		patterns[i] = s.patterns[rule.Position]
+	}
+	return &table{rules: rules, index: newIndex(patterns)}
+}
+
+// Find returns the last rule that matches any of values, or nil if none does.
+func (s *Set) Find(q Query, values ...Value) *Rule {
+	if directed := q.Direction.On(q.Surface); directed != q.Surface {
+		if rule := s.last(directed, q.Specific, values); rule != nil {
+			return rule
+		}
+	}
+	return s.last(q.Surface, q.Specific, values)
+}
+
+// Lookup is Find, and else the Fallback. Only a Managed set returns nil.
+func (s *Set) Lookup(q Query, values ...Value) *Rule {
+	if rule := s.Find(q, values...); rule != nil {
+		return rule
+	}
+	return s.fallback
+}
+
+func (s *Set) last(surface protocol.Surface, specific bool, values []Value) *Rule {
+	var best *Rule
+	if t := s.plain[surface]; t != nil {
+		best = t.later(nil, specific, values)
+	}
+	if len(s.wild) > 0 {
+		s.wildKeys.each(string(surface), func(id int) bool {
+			best = s.wild[id].later(best, specific, values)
+			return true
+		})
+	}
+	return best
+}
+
+// later returns the table's last matching rule if it comes after best, else best.
+func (t *table) later(best *Rule, specific bool, values []Value) *Rule {
+	for _, value := range values {
+		t.index.each(value.Text, func(id int) bool {
+			rule := t.rules[id]
+			if value.NoAllow && rule.Action == protocol.Allow || specific && rule.CatchAll() {
+				return true
+			}
+			if best == nil || rule.Position > best.Position {
+				best = rule
+			}
+			return false
+		})
+	}
+	return best
+}
+
+// Matches reports whether a rule of this set matches value. The fallback
+// matches every value.
+func (s *Set) Matches(rule *Rule, value string) bool {
+	return rule.Position < 0 || s.patterns[rule.Position].Match(value)
+}
+
+// Fallback answers where no rule does. It is nil in a Managed set.
+func (s *Set) Fallback() *Rule { return s.fallback }
+
+// Rules returns the rules in order, the built-in ones first.
+func (s *Set) Rules() []Rule { return s.rules }
+
+// Invalid returns the files that could not be read. While there is one, no
+// answer may be looser than ask, whatever would lift it.
+func (s *Set) Invalid() []*File { return s.invalid }
+
+// Home returns the directory that ~ stands for.
+func (s *Set) Home() string { return s.home }
+
+// Settings returns the merged settings.
+func (s *Set) Settings() Settings { return s.settings }
+
+// YoloMode reports whether the policy itself arms yolo.
+func (s *Set) YoloMode() bool { return s.settings.YoloMode != nil && *s.settings.YoloMode }
+
+// AuthorizerChain returns the names of the links to ask, in order.
+func (s *Set) AuthorizerChain() []string { return s.settings.AuthorizerChain }
+
+// ShellTools returns the tools other than bash that run shell commands.
+func (s *Set) ShellTools() map[string]ShellTool { return s.settings.ShellTools }
+
+// InfrastructureReadPaths returns the entries as written; see ExpandHome and
+// Compile.
+func (s *Set) InfrastructureReadPaths() []string { return s.settings.InfrastructureReadPaths }
