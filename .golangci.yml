@@ -44,6 +44,7 @@ linters:
             - net/netip$
             - net/url$
             - path$
+            - reflect$
             - regexp
             - slices$
             - sort$

@@ -46,6 +46,9 @@ type Intent struct {
 	Tool    string    `json:"tool,omitempty"`
 	Input   Input     `json:"input,omitempty"`
 
+	// Call is the host's own id for the call, by which a Report refers to it.
+	Call string `json:"call,omitempty"`
+
 	// Unsandboxed says that the call would leave its host's sandbox, which is
 	// an access of its own on the surface "sandbox".
 	Unsandboxed bool `json:"unsandboxed,omitempty"`

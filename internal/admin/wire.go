@@ -1,0 +1,208 @@
+// Package admin is how the authority command, the console and the web inbox
+// talk to the service as an operator or an auditor. Its verbs are not public.
+package admin
+
+import (
+	"time"
+
+	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/protocol"
+)
+
+// The operator's and the auditor's verbs.
+const (
+	VerbStatus          protocol.Verb = "status"
+	VerbStop            protocol.Verb = "stop"
+	VerbSessions        protocol.Verb = "sessions"
+	VerbSessionReport   protocol.Verb = "session"
+	VerbAsks            protocol.Verb = "asks"
+	VerbLog             protocol.Verb = "log"
+	VerbCheckpoint      protocol.Verb = "checkpoint"
+	VerbReload          protocol.Verb = "reload"
+	VerbTrust           protocol.Verb = "trust"
+	VerbTrusted         protocol.Verb = "trusted"
+	VerbGrant           protocol.Verb = "grant"
+	VerbGrants          protocol.Verb = "grants"
+	VerbRevoke          protocol.Verb = "revoke"
+	VerbArm             protocol.Verb = "arm"
+	VerbYolo            protocol.Verb = "yolo"
+	VerbAddPrincipal    protocol.Verb = "principal-add"
+	VerbPrincipals      protocol.Verb = "principals"
+	VerbRevokePrincipal protocol.Verb = "principal-revoke"
+)
+
+// None is the body of a request that has no arguments.
+type None struct{}
+
+// Status describes a running authority.
+type Status struct {
+	// Serving is false while the authority cannot store, and so denies all.
+	Serving   bool             `json:"serving"`
+	Fault     string           `json:"fault,omitempty"`
+	Version   string           `json:"version"`
+	PID       int              `json:"pid"`
+	Realm     protocol.Realm   `json:"realm"`
+	Home      string           `json:"home"`
+	Listen    string           `json:"listen,omitempty"`
+	StartedAt time.Time        `json:"started_at"`
+	Head      events.Head      `json:"head"`
+	Key       events.PublicKey `json:"key"`
+	Policy    PolicyStatus     `json:"policy"`
+	Sessions  int              `json:"sessions"`
+	OpenAsks  int              `json:"open_asks"`
+	Terminals int              `json:"terminals"`
+	Grants    int              `json:"grants"`
+	Windows   int              `json:"yolo_windows"`
+	// You is the principal that asked.
+	You Principal `json:"you"`
+	// Warnings are faults that do not stop the service.
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// PolicyStatus describes the policy in force. It is the result of VerbReload.
+type PolicyStatus struct {
+	Digest   protocol.Digest `json:"digest"`
+	LoadedAt time.Time       `json:"loaded_at"`
+	Files    []string        `json:"files"`
+	// Problems names each invalid file, and what is in force in its place.
+	Problems []string `json:"problems,omitempty"`
+}
+
+// Session is a live session. Here and below, a session is named as an operator
+// types it: by its id for the local agents, else as PRINCIPAL/ID.
+type Session struct {
+	Name      protocol.SessionID `json:"session"`
+	ID        protocol.SessionID `json:"id"`
+	Principal protocol.Principal `json:"principal"`
+	Parent    protocol.SessionID `json:"parent,omitempty"`
+	Agent     string             `json:"agent,omitempty"`
+	Host      string             `json:"host,omitempty"`
+	Machine   string             `json:"machine,omitempty"`
+	Root      string             `json:"root,omitempty"`
+	Project   string             `json:"project,omitempty"`
+	// OneCall marks the session made for an intent that named none.
+	OneCall  bool      `json:"one_call,omitempty"`
+	Idle     bool      `json:"idle"`
+	OpenedAt time.Time `json:"opened_at"`
+	LastAt   time.Time `json:"last_at"`
+	Calls    int       `json:"calls"`
+	Yolo     Yolo      `json:"yolo"`
+}
+
+// LogRequest asks for the events after one.
+type LogRequest struct {
+	After events.Seq `json:"after"`
+	// WaitMS is how long to wait if there are none yet.
+	WaitMS int64 `json:"wait_ms,omitempty"`
+}
+
+// LogPage heads the reply to VerbLog. After its line come the events as stored,
+// one on each line. An operator made for one principal gets only that one's.
+type LogPage struct {
+	// Through is the last event considered: the next request's After.
+	Through events.Seq `json:"through"`
+	// Head is the last event of the log.
+	Head events.Seq `json:"head"`
+}
+
+// Trust is the body of VerbTrust, and of VerbTrusted, which only asks whether
+// exactly these files are trusted. With no files VerbTrust ends the trust.
+type Trust struct {
+	// Principal is whose project it is; by default the local agents'.
+	Principal protocol.Principal `json:"principal,omitempty"`
+	Project   string             `json:"project"`
+	Files     []TrustFile        `json:"files"`
+}
+
+// TrustFile names one project file by the SHA-256 of its bytes.
+type TrustFile struct {
+	Scope  protocol.Origin `json:"scope"`
+	Agent  string          `json:"agent,omitempty"`
+	Digest protocol.Digest `json:"digest"`
+}
+
+// NewGrant is the body of VerbGrant.
+type NewGrant struct {
+	// ID is chosen by the sender, so that a repeat adds nothing.
+	ID events.GrantID `json:"id"`
+	protocol.GrantPattern
+	Scope protocol.Scope `json:"scope"`
+	// Session is needed by every scope but the project's, for which it may
+	// stand in for Principal and Project.
+	Session   protocol.SessionID `json:"session,omitempty"`
+	Principal protocol.Principal `json:"principal,omitempty"`
+	Project   string             `json:"project,omitempty"`
+	ForMS     int64              `json:"for_ms,omitempty"`
+}
+
+// Grant is a live grant.
+type Grant struct {
+	ID events.GrantID `json:"id"`
+	protocol.GrantPattern
+	Scope     protocol.Scope     `json:"scope"`
+	Principal protocol.Principal `json:"principal"`
+	Session   protocol.SessionID `json:"session,omitempty"`
+	Project   string             `json:"project,omitempty"`
+	By        protocol.Principal `json:"by"`
+	AddedAt   time.Time          `json:"added_at"`
+	ExpiresAt time.Time          `json:"expires_at,omitzero"`
+}
+
+// Revoke is the body of VerbRevoke. A unique prefix or suffix of the id will do.
+type Revoke struct {
+	ID events.GrantID `json:"id"`
+}
+
+// Arm is the body of VerbArm. Without ForMS the window lasts until disarmed.
+type Arm struct {
+	Session protocol.SessionID `json:"session"`
+	ForMS   int64              `json:"for_ms,omitempty"`
+}
+
+// Yolo describes the window that covers a session. It is the result of VerbArm,
+// VerbYolo and protocol.VerbDisarm.
+type Yolo struct {
+	Armed bool `json:"armed"`
+	// Session is the one that was armed: the one asked about, or an ancestor.
+	Session    protocol.SessionID `json:"session,omitempty"`
+	ExpiresAt  *time.Time         `json:"expires_at"`
+	Strikes    int                `json:"strikes"`
+	MaxStrikes int                `json:"max_strikes"`
+	ArmedBy    protocol.Principal `json:"armed_by,omitempty"`
+	ArmedAt    time.Time          `json:"armed_at,omitzero"`
+	// Channels names the notification channels that are on.
+	Channels []string `json:"channels,omitempty"`
+}
+
+// NewPrincipal is the body of VerbAddPrincipal. The private key never travels.
+type NewPrincipal struct {
+	Name       protocol.Principal `json:"name"`
+	Role       protocol.Role      `json:"role"`
+	Key        string             `json:"key"`
+	For        protocol.Principal `json:"for,omitempty"`
+	DelegateOf protocol.Principal `json:"delegate_of,omitempty"`
+	ForMS      int64              `json:"for_ms,omitempty"`
+}
+
+// Enrolment is the result of VerbAddPrincipal: what a credentials file holds
+// beside the key.
+type Enrolment struct {
+	Principal Principal      `json:"principal"`
+	Realm     protocol.Realm `json:"realm"`
+	Addresses []string       `json:"addresses"`
+	// Certificate is the one to trust, in PEM; empty without a TCP listener.
+	Certificate string `json:"certificate,omitempty"`
+}
+
+// Principal describes the holder of a key. The body of VerbRevokePrincipal is
+// one with only Name.
+type Principal struct {
+	Name       protocol.Principal `json:"name"`
+	Role       protocol.Role      `json:"role"`
+	For        protocol.Principal `json:"for,omitempty"`
+	DelegateOf protocol.Principal `json:"delegate_of,omitempty"`
+	AddedAt    time.Time          `json:"added_at,omitzero"`
+	ExpiresAt  time.Time          `json:"expires_at,omitzero"`
+	LastSeen   time.Time          `json:"last_seen,omitzero"`
+	Revoked    bool               `json:"revoked"`
+}

@@ -1,0 +1,101 @@
+package events
+
+import (
+	"time"
+
+	"github.com/agent-authority/authority/protocol"
+)
+
+// IntentReceived is a tool call with the facts that it was judged by. An open
+// ask whose facts change is received again, under the same id.
+type IntentReceived struct {
+	// Digest is a keyed digest of the real call, which its id stands for.
+	Digest protocol.Digest `json:"digest" redact:"-"`
+	// Intent has no id or session: the envelope holds them.
+	protocol.Intent
+	Facts *protocol.Facts `json:"facts"`
+}
+
+// AskOpened says that a call waits for links or a person.
+type AskOpened struct {
+	// Summary is the call in one line.
+	Summary    string            `json:"summary"`
+	Accesses   []protocol.Access `json:"accesses"`
+	PersonOnly bool              `json:"person_only,omitempty"`
+	// Chain names the links to ask, in order.
+	Chain     []protocol.Principal `json:"chain,omitempty"`
+	ExpiresAt time.Time            `json:"expires_at"`
+}
+
+// LinkRuled is one link's verdict, as it counts.
+type LinkRuled struct {
+	Link    protocol.Principal   `json:"link"`
+	Verdict protocol.LinkVerdict `json:"verdict"`
+	Reason  string               `json:"reason,omitempty"`
+	// Note says why the verdict is defer though the link did not say so.
+	Note       string  `json:"note,omitempty"`
+	DurationMS float64 `json:"duration_ms"`
+}
+
+// Where says what kind of place an ask is waiting at.
+type Where string
+
+// The places.
+const (
+	AtSession  Where = "session"  // a terminal attached to the asker or an ancestor
+	AtOperator Where = "operator" // an operator's console or inbox
+	AtQueue    Where = "queue"    // no terminal: it waits for `authority approve`
+)
+
+// AskOffered says that a person is being asked, and where.
+type AskOffered struct {
+	Where Where `json:"where"`
+	// To is the terminal's principal.
+	To protocol.Principal `json:"to,omitempty"`
+	// Attached is the session that the terminal is attached to.
+	Attached SessionRef `json:"attached,omitzero"`
+	Summary  string     `json:"summary"`
+}
+
+// DecisionMade settles a call. The envelope's principal is who decided.
+type DecisionMade struct {
+	Result     protocol.Action     `json:"result"`
+	Resolution protocol.Resolution `json:"resolution"`
+	Surface    protocol.Surface    `json:"surface"`
+	Pattern    string              `json:"pattern"`
+	Origin     protocol.Origin     `json:"origin"`
+	Reason     string              `json:"reason"`
+	By         protocol.Principal  `json:"by"`
+	Tool       string              `json:"tool"`
+	Summary    string              `json:"summary"`
+	// Judged is what the judge said at this moment: Ask, for a call that a
+	// link, a person or a time-out then settled.
+	Judged protocol.Action `json:"judged"`
+	Policy protocol.Digest `json:"policy" redact:"-"`
+	// Accesses holds those that were not allowed by a rule, then the others,
+	// as far as there is room; MoreAccesses counts the rest.
+	Accesses     []Finding `json:"accesses,omitempty"`
+	MoreAccesses int       `json:"more_accesses,omitempty"`
+	// Grants are those that allowed the call, or that its answer made.
+	Grants []GrantID `json:"grants,omitempty"`
+	// Window is the session of the nearest yolo window that covered the call.
+	Window   SessionRef `json:"window,omitzero"`
+	WaitedMS int64      `json:"waited_ms,omitempty"`
+	// Nonce is that of the answer that settled the call.
+	Nonce string `json:"nonce,omitempty"`
+}
+
+// Finding is one access of a call and the rule that met it. A long value is
+// clipped.
+type Finding struct {
+	Surface protocol.Surface `json:"surface"`
+	Value   string           `json:"value"`
+	Action  protocol.Action  `json:"action"`
+	Pattern string           `json:"pattern,omitempty"`
+	Origin  protocol.Origin  `json:"origin,omitempty"`
+	// Line is the rule's line in the file of its origin.
+	Line int `json:"line,omitempty"`
+}
+
+// CallReported says that a call left to its host's own prompt ran.
+type CallReported struct{}

@@ -1,0 +1,168 @@
+package events
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// The ways in which a line fails to be the next event.
+var (
+	ErrMalformed  = errors.New("it is not a well-formed event")
+	ErrSequence   = errors.New("it is missing or out of place")
+	ErrBrokenHash = errors.New("its hash does not match: it, or an event before it, was changed")
+)
+
+// Hash is SHA-256(previous hash ‖ envelope ‖ SHA-256(data)).
+type Hash [sha256.Size]byte
+
+func (h Hash) String() string { return hex.EncodeToString(h[:]) }
+
+// MarshalText writes h in hexadecimal.
+func (h Hash) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, h[:]), nil }
+
+// UnmarshalText reads 64 hexadecimal digits.
+func (h *Hash) UnmarshalText(text []byte) error {
+	if len(text) != hex.EncodedLen(len(h)) {
+		return fmt.Errorf("a hash has 64 hexadecimal digits, not %d", len(text))
+	}
+	_, err := hex.Decode(h[:], text)
+	return err
+}
+
+// A line is one JSON object: the envelope's members, then dataKey and the data,
+// then hashKey, the hash and lineEnd. The envelope holds no nested object and a
+// quote inside its strings is escaped, so the first dataKey is the right one.
+const (
+	dataKey    = `,"data":`
+	hashKey    = `,"hash":"`
+	lineEnd    = `"}`
+	trailerLen = len(hashKey) + 2*sha256.Size + len(lineEnd)
+)
+
+// Seal makes d the event after prev. Its time is now, or prev's if the clock
+// has gone back.
+func Seal(prev Head, id ID, now time.Time, d Draft) (Verified, error) {
+	at := now.UTC().Truncate(time.Microsecond)
+	if at.Before(prev.At) {
+		at = prev.At
+	}
+	e := Event{Data: d.Data, Envelope: Envelope{
+		Seq: prev.Seq + 1, ID: id, Type: d.Data.Type(), Version: Version, At: at,
+		Subject: d.Subject, Ignorable: vocabulary[d.Data.Type()].ignorable,
+	}}
+
+	line := bytes.NewBuffer(make([]byte, 0, 1024))
+	enc := json.NewEncoder(line)
+	enc.SetEscapeHTML(false)
+	if err := enc.Encode(e.Envelope); err != nil {
+		return Verified{}, fmt.Errorf("encoding the envelope of %s: %w", e.Type, err)
+	}
+	envelopeEnd := line.Len() - len("}\n")
+	line.Truncate(envelopeEnd)
+	line.WriteString(dataKey)
+	if err := enc.Encode(d.Data); err != nil {
+		return Verified{}, fmt.Errorf("encoding the data of %s: %w", e.Type, err)
+	}
+	line.Truncate(line.Len() - len("\n"))
+
+	e.Hash = chain(prev.Hash, line.Bytes()[:envelopeEnd], line.Bytes()[envelopeEnd+len(dataKey):])
+	e.Line = append(hex.AppendEncode(append(line.Bytes(), hashKey...), e.Hash[:]), lineEnd...)
+	return Verified{Event: e}, nil
+}
+
+// Verify reads line as the event after prev. Its errors name that event and
+// wrap ErrMalformed, ErrSequence or ErrBrokenHash.
+func Verify(prev Head, line []byte) (Verified, error) {
+	e, err := VerifyEnvelope(prev, line)
+	if err == nil {
+		if err = e.DecodeData(); err != nil {
+			return Verified{}, fmt.Errorf("event %d: %w", e.Seq, err)
+		}
+	}
+	return Verified{Event: e}, err
+}
+
+// VerifyEnvelope is Verify for a reader that needs the data of few events: it
+// leaves Data nil until DecodeData is called.
+func VerifyEnvelope(prev Head, line []byte) (Event, error) {
+	e, err := DecodeEnvelope(line)
+	if err == nil {
+		envelope, data := parts(line)
+		switch {
+		case e.Seq != prev.Seq+1:
+			err = fmt.Errorf("%w (event %d stands there)", ErrSequence, e.Seq)
+		case chain(prev.Hash, envelope, data) != e.Hash:
+			err = ErrBrokenHash
+		case e.At.Before(prev.At):
+			err = fmt.Errorf("%w: its time is before that of the event before it", ErrMalformed)
+		}
+	}
+	if err != nil {
+		return Event{}, fmt.Errorf("event %d: %w", prev.Seq+1, err)
+	}
+	return e, nil
+}
+
+// Decode reads a line without checking its place in the chain.
+func Decode(line []byte) (Event, error) {
+	e, err := DecodeEnvelope(line)
+	if err == nil {
+		err = e.DecodeData()
+	}
+	return e, err
+}
+
+// DecodeEnvelope is Decode, but leaves Data nil until DecodeData is called.
+func DecodeEnvelope(line []byte) (Event, error) {
+	envelope, _ := parts(line)
+	if envelope == nil {
+		return Event{}, ErrMalformed
+	}
+	e := Event{Line: line}
+	var closed [512]byte
+	if err := json.Unmarshal(append(append(closed[:0], envelope...), '}'), &e.Envelope); err != nil {
+		return Event{}, fmt.Errorf("%w: %w", ErrMalformed, err)
+	}
+	if err := e.Hash.UnmarshalText(line[len(line)-trailerLen+len(hashKey) : len(line)-len(lineEnd)]); err != nil {
+		return Event{}, fmt.Errorf("%w: %w", ErrMalformed, err)
+	}
+	return e, nil
+}
+
+// DecodeData sets Data from Line.
+func (e *Event) DecodeData() (err error) {
+	kind, known := vocabulary[e.Type]
+	if !known || e.Version != Version {
+		e.Data = Unknown{Name: e.Type}
+		return nil
+	}
+	_, data := parts(e.Line)
+	if e.Data, err = kind.decode(data); err != nil {
+		return fmt.Errorf("%w: %w", ErrMalformed, err)
+	}
+	return nil
+}
+
+// parts returns the two hashed parts of a line, or nil if it has not that shape.
+func parts(line []byte) (envelope, data []byte) {
+	end := len(line) - trailerLen
+	if end < 0 || !bytes.HasPrefix(line[end:], []byte(hashKey)) || !bytes.HasSuffix(line, []byte(lineEnd)) {
+		return nil, nil
+	}
+	envelope, data, found := bytes.Cut(line[:end], []byte(dataKey))
+	if !found {
+		return nil, nil
+	}
+	return envelope, data
+}
+
+func chain(prev Hash, envelope, data []byte) Hash {
+	dataSum := sha256.Sum256(data)
+	var scratch [512]byte
+	return sha256.Sum256(append(append(append(scratch[:0], prev[:]...), envelope...), dataSum[:]...))
+}

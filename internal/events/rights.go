@@ -1,0 +1,108 @@
+package events
+
+import (
+	"time"
+
+	"github.com/agent-authority/authority/protocol"
+)
+
+// Cause says why something ended.
+type Cause string
+
+// The causes.
+const (
+	CauseManual  Cause = "manual"
+	CauseExpired Cause = "expired"
+	CauseStrikes Cause = "strikes"
+	CauseClosed  Cause = "closed"
+)
+
+// SessionOpened opens a session, or sets what was not yet known of it. Parent
+// and Root never change once set.
+type SessionOpened struct {
+	Parent  SessionRef `json:"parent,omitzero"`
+	Agent   string     `json:"agent,omitempty"`
+	Host    string     `json:"host,omitempty"`
+	Machine string     `json:"machine,omitempty"`
+	Root    string     `json:"root,omitempty"`
+	Project string     `json:"project,omitempty"`
+	// Wait makes the asks of the session and its descendants wait for a person.
+	Wait bool `json:"wait,omitempty"`
+	// OneCall marks the session made for an intent that named none.
+	OneCall bool `json:"one_call,omitempty"`
+}
+
+// SessionIdle says that a session's agent waits for its user.
+type SessionIdle struct {
+	// Armed says that a yolo window covers the session.
+	Armed bool `json:"armed,omitempty"`
+}
+
+// SessionClosed ends a session.
+type SessionClosed struct {
+	Cause Cause `json:"cause"`
+}
+
+// GrantID is a grant's ULID.
+type GrantID string
+
+// GrantAdded lets matching calls through where they would ask: in the
+// envelope's session and its descendants, or in Owner's sessions in Project.
+type GrantAdded struct {
+	ID    GrantID        `json:"id"`
+	Scope protocol.Scope `json:"scope"`
+	protocol.GrantPattern
+	// Digest stands for an exact pattern that holds a secret.
+	Digest    protocol.Digest `json:"digest,omitempty" redact:"-"`
+	Project   string          `json:"project,omitempty"`
+	ExpiresAt time.Time       `json:"expires_at,omitzero"`
+}
+
+// GrantRevoked ends a grant.
+type GrantRevoked struct {
+	ID    GrantID `json:"id"`
+	Cause Cause   `json:"cause"`
+}
+
+// YoloArmed opens a yolo window over a session and its descendants, in place of
+// any that it had. Without ExpiresAt it lasts until it is disarmed.
+type YoloArmed struct {
+	ExpiresAt time.Time `json:"expires_at,omitzero"`
+}
+
+// YoloDisarmed ends a session's yolo window.
+type YoloDisarmed struct {
+	Cause Cause `json:"cause"`
+}
+
+// PrincipalAdded gives a key a name and a role. A name is never reused, but
+// for the two local ones, whose key files may be lost and made again.
+type PrincipalAdded struct {
+	Name protocol.Principal `json:"name" redact:"-"`
+	Role protocol.Role      `json:"role"`
+	// Key is a public nkey.
+	Key string `json:"key" redact:"-"`
+	// For confines an operator to one principal's sessions.
+	For protocol.Principal `json:"for,omitempty" redact:"-"`
+	// DelegateOf lets an agent name that principal's sessions as parents.
+	DelegateOf protocol.Principal `json:"delegate_of,omitempty" redact:"-"`
+	ExpiresAt  time.Time          `json:"expires_at,omitzero"`
+}
+
+// PrincipalRevoked ends a principal.
+type PrincipalRevoked struct {
+	Name protocol.Principal `json:"name" redact:"-"`
+}
+
+// LogRestored says that the log was rebuilt from an export. Unless an operator
+// vouched that it is Complete, a revocation may be missing, so every grant,
+// window, trust and remote principal ends here.
+type LogRestored struct {
+	Complete bool `json:"complete"`
+}
+
+// NotifyHandled says that the notifications due up to event Through have been
+// sent or given up, so that a restart neither repeats nor drops one.
+type NotifyHandled struct {
+	Through Seq `json:"through"`
+}

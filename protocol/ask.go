@@ -1,0 +1,125 @@
+package protocol
+
+import "time"
+
+// OpenAsk is a call that waits for a link or a person, as they are shown it.
+type OpenAsk struct {
+	ID        IntentID  `json:"id"`
+	Principal Principal `json:"principal"`
+	Session   SessionID `json:"session"`
+	Parent    SessionID `json:"parent,omitempty"`
+	Agent     string    `json:"agent"`
+	Host      string    `json:"host,omitempty"`
+	Machine   string    `json:"machine,omitempty"`
+	CWD       string    `json:"cwd,omitempty"`
+	Root      string    `json:"root,omitempty"`
+	Tool      string    `json:"tool"`
+	Input     Input     `json:"input"`
+	// Accesses are those that ask; the first is the one reported.
+	Accesses []Access `json:"accesses"`
+	// PersonOnly says that no link, grant or yolo window can allow this call.
+	PersonOnly bool `json:"person_only,omitempty"`
+	// Redacted says that this is the call as the log holds it, without its
+	// secrets and file contents: its asker has not repeated it since a restart.
+	Redacted  bool      `json:"redacted,omitempty"`
+	OpenedAt  time.Time `json:"opened_at"`
+	ExpiresAt time.Time `json:"expires_at"`
+}
+
+// Access is one thing in a call that asks, with the rule that makes it ask.
+type Access struct {
+	Surface Surface `json:"surface"`
+	Value   string  `json:"value"`
+	Pattern string  `json:"pattern"`
+	Origin  Origin  `json:"origin"`
+	// Suggest is the pattern of the first of Grants, or "" if there is none.
+	Suggest string `json:"suggest"`
+	// Grants is what an Answer with a scope grants for this access.
+	Grants []GrantPattern `json:"grants,omitempty"`
+}
+
+// GrantPattern is what a grant covers.
+type GrantPattern struct {
+	Surface Surface `json:"surface"`
+	Pattern string  `json:"pattern"`
+	// Exact has Pattern compared as plain text, so that a "*" in it is a "*".
+	Exact bool `json:"exact,omitempty"`
+}
+
+// Scope says which sessions a grant covers.
+type Scope string
+
+// The scopes.
+const (
+	ScopeSession Scope = "session" // one session and its descendants
+	ScopeTree    Scope = "tree"    // from the root session down
+	ScopeProject Scope = "project" // every session of one principal in one project
+)
+
+// Choice is a person's answer. There is no way to defer: a terminal is the end
+// of the chain.
+type Choice string
+
+// The choices. The last three allow the call and grant with that scope.
+const (
+	ChoiceDeny    Choice = "deny"
+	ChoiceAllow   Choice = "allow"
+	ChoiceSession Choice = Choice(ScopeSession)
+	ChoiceTree    Choice = Choice(ScopeTree)
+	ChoiceProject Choice = Choice(ScopeProject)
+)
+
+// Answer is the body of VerbAnswer; its result is the Decision. That is a
+// denial, whatever the answer, if the policy has come to deny the call.
+type Answer struct {
+	// ID is the ask's id, or a prefix or suffix that only one ask has.
+	ID     IntentID `json:"id"`
+	Choice Choice   `json:"answer"`
+	Reason string   `json:"reason,omitempty"`
+	// Grants replaces the suggested patterns.
+	Grants []GrantPattern `json:"grants,omitempty"`
+	// GrantForMS is how long the grants last; 0 is until revoked.
+	GrantForMS int64 `json:"grant_for_ms,omitempty"`
+	// Nonce tells a repeat of this request from another person's answer.
+	Nonce string `json:"nonce,omitempty"`
+}
+
+// Attach is the body of VerbAttach. A terminal subscribes to its subject, then
+// sends this every RepeatEvery; it is detached when either stops.
+type Attach struct {
+	// Terminal is the last token of the terminal's subject.
+	Terminal string `json:"terminal"`
+	// Session is the session whose asks, and whose descendants' asks, the
+	// terminal takes. Without one it is an operator's console.
+	Session SessionID `json:"session,omitempty"`
+}
+
+// Attached is the result of VerbAttach.
+type Attached struct {
+	// Open lists the open asks that the terminal may answer. One that it shows
+	// and that is not listed was settled while it could not hear.
+	Open []IntentID `json:"open"`
+}
+
+// TerminalMessage is what the authority sends a terminal: an Offer, which the
+// terminal acknowledges with an empty reply, or word that an ask is Settled.
+type TerminalMessage struct {
+	Offer   *OpenAsk  `json:"offer,omitempty"`
+	Settled *Decision `json:"settled,omitempty"`
+}
+
+// LinkVerdict is what a link says of an ask.
+type LinkVerdict string
+
+// The verdicts. Any other word counts as VerdictDefer.
+const (
+	VerdictAllow LinkVerdict = "allow"
+	VerdictDeny  LinkVerdict = "deny"
+	VerdictDefer LinkVerdict = "defer"
+)
+
+// LinkReply is a link's reply to an OpenAsk. A denial's Reason goes to the model.
+type LinkReply struct {
+	Verdict LinkVerdict `json:"verdict"`
+	Reason  string      `json:"reason,omitempty"`
+}
