@@ -45,6 +45,13 @@ func NewSource(scope protocol.Origin, agent, path string, raw []byte) Source {
 	return src
 }
 
+// AppliesTo reports whether the source bears on a call from agent. One in an
+// agent scope that names no agent stands for a folder that could not be listed,
+// and so bears on every agent.
+func (s Source) AppliesTo(agent string) bool {
+	return !s.isAgent() || agent != "" && (s.Agent == agent || s.Agent == "")
+}
+
 func (s Source) isAgent() bool {
 	return s.Scope == protocol.OriginAgent || s.Scope == protocol.OriginProjectAgent
 }
