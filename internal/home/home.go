@@ -60,3 +60,12 @@ func (d Dir) Store() string { return d.Path("store") }
 
 // Socket is the bus's Unix socket.
 func (d Dir) Socket() string { return d.Path("authority.sock") }
+
+// Keys is the folder of the authority's own keys and the local credentials.
+func (d Dir) Keys() string { return d.Path("keys") }
+
+// Head is the file in which the journal notes the log's last event.
+func (d Dir) Head() string { return d.Path("log.head") }
+
+// Lock is the file that the process using the store holds locked.
+func (d Dir) Lock() string { return d.Path("store.lock") }
