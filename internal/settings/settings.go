@@ -1,0 +1,134 @@
+// Package settings reads an authority's settings from flags, AUTHORITY_*
+// variables and authority.yaml, in that order of precedence.
+package settings
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/spf13/pflag"
+	"github.com/spf13/viper"
+
+	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/internal/guard"
+	"github.com/agent-authority/authority/internal/home"
+	"github.com/agent-authority/authority/internal/notify"
+	"github.com/agent-authority/authority/protocol"
+)
+
+// Settings is every setting, checked. docs/settings.md describes each.
+type Settings struct {
+	Realm      protocol.Realm
+	Listen     string
+	Advertise  []string
+	Autostart  bool
+	Ask        Ask
+	Link       Link
+	Guard      guard.Config
+	MaxStrikes int
+	Notify     notify.Config
+	LogLevel   slog.Level
+	// Warnings are faults that were passed over, each naming its place.
+	Warnings []string
+}
+
+// Unattended says what becomes of an ask that nobody is there to answer.
+type Unattended string
+
+// The choices for an unattended ask.
+const (
+	Deny Unattended = "deny"
+	Wait Unattended = "wait"
+)
+
+// Ask is the settings of open asks.
+type Ask struct {
+	Unattended Unattended
+	Timeout    time.Duration
+}
+
+// Link is the settings of the chain's links.
+type Link struct {
+	Timeout time.Duration
+}
+
+// Decision returns the settings that affect decisions, as the log keeps them.
+func (s Settings) Decision() events.Settings {
+	return events.Settings{
+		Guard:          s.Guard,
+		MaxStrikes:     s.MaxStrikes,
+		WaitUnattended: s.Ask.Unattended == Wait,
+		AskTimeoutMS:   s.Ask.Timeout.Milliseconds(),
+		LinkTimeoutMS:  s.Link.Timeout.Milliseconds(),
+	}
+}
+
+// AddFlags adds the flags of `authority serve`.
+func AddFlags(flags *pflag.FlagSet) {
+	for _, entry := range table(new(Settings)) {
+		switch {
+		case entry.flag == "":
+		case entry.list:
+			flags.StringSlice(entry.flagName(), nil, entry.flag)
+		default:
+			flags.String(entry.flagName(), entry.preset, entry.flag)
+		}
+	}
+}
+
+// Load reads the settings afresh. The file need not exist, and flags may be
+// nil. The error lists every fault found, one on each line.
+func Load(dir home.Dir, flags *pflag.FlagSet) (Settings, error) {
+	var s Settings
+	entries := table(&s)
+	inFile, err := readFile(dir.Settings(), entries)
+	faults := []error{err}
+	layers := viper.New()
+	faults = append(faults, layers.MergeConfigMap(inFile))
+	places := map[string]string{}
+	for _, entry := range entries {
+		given, err := entry.lookUp(layers, flags)
+		if err == nil {
+			err = entry.store(given)
+		}
+		if err != nil {
+			faults = append(faults, fmt.Errorf("%s: %s: %w", given.place, entry.key, err))
+		}
+		places[entry.key] = given.place
+	}
+	if err := errors.Join(faults...); err != nil {
+		return Settings{}, err
+	}
+	if err := completeEmail(&s.Notify.Email, places); err != nil {
+		return Settings{}, err
+	}
+	s.Warnings = append(s.Warnings, strayFiles(dir)...)
+	s.Warnings = append(s.Warnings, strayVariables(os.Environ(), entries)...)
+	return s, nil
+}
+
+// lookUp returns the value of the layer that wins.
+func (e setting) lookUp(layers *viper.Viper, flags *pflag.FlagSet) (value, error) {
+	layers.SetDefault(e.key, value{place: "the default", text: e.preset})
+	given := value{place: e.variable()}
+	err := layers.BindEnv(e.key, e.variable())
+	if e.flag != "" && flags != nil && flags.Changed(e.flagName()) {
+		given.place = "--" + e.flagName()
+		err = errors.Join(err, layers.BindPFlag(e.key, flags.Lookup(e.flagName())))
+	}
+	switch found := layers.Get(e.key).(type) {
+	case value:
+		given = found
+	case []string:
+		given.isList = true
+		for _, item := range found {
+			given.items = append(given.items, value{place: given.place, text: item})
+		}
+	default:
+		given.text = layers.GetString(e.key)
+	}
+	return given, err
+}
