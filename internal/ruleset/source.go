@@ -67,13 +67,16 @@ type Problem struct {
 }
 
 func (p *Problem) Error() string {
-	text := p.Path
-	if p.Line > 0 {
-		text += fmt.Sprintf(":%d:%d", p.Line, p.Column)
+	if p.Line == 0 {
+		return p.Path + ": " + p.Detail()
 	}
-	text += ": " + p.Message
-	if p.Nearest != "" {
-		text += fmt.Sprintf("; did you mean %q?", p.Nearest)
+	return fmt.Sprintf("%s:%d:%d: %s", p.Path, p.Line, p.Column, p.Detail())
+}
+
+// Detail is the message with the nearest word, and without the place.
+func (p *Problem) Detail() string {
+	if p.Nearest == "" {
+		return p.Message
 	}
-	return text
+	return fmt.Sprintf("%s; did you mean %q?", p.Message, p.Nearest)
 }

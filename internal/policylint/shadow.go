@@ -1,0 +1,93 @@
+package policylint
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agent-authority/authority/internal/ruleset"
+	"github.com/agent-authority/authority/protocol"
+)
+
+// anything stands for a wildcard in a sample value. No pattern holds it, so
+// only another wildcard matches it.
+const anything = "\xfd"
+
+// sample returns a value that stands for all that a pattern matches.
+func sample(pattern, home string) ruleset.Value {
+	return ruleset.Value{Text: ruleset.ExpandHome(strings.NewReplacer("*", anything, "?", anything).Replace(pattern), home)}
+}
+
+// overrider returns a rule that decides in place of rule for every value that
+// rule matches, or nil.
+func overrider(set *ruleset.Set, rule *ruleset.Rule, direction ruleset.Direction) *ruleset.Rule {
+	winner := set.Find(ruleset.Query{Surface: rule.Surface, Direction: direction}, sample(rule.Pattern, set.Home()))
+	if winner == nil || winner == rule || winner.Action == rule.Action {
+		return nil
+	}
+	// A question mark matches the stand-in, but not all that a star does.
+	if strings.Contains(winner.Pattern, "?") && strings.Contains(rule.Pattern, "*") {
+		return nil
+	}
+	if short, ok := strings.CutSuffix(rule.Pattern, " *"); ok && !set.Matches(winner, sample(short, set.Home()).Text) {
+		return nil
+	}
+	return winner
+}
+
+func (l *linter) shadowed(set *ruleset.Set) {
+	for i := range set.Rules() {
+		rule := &set.Rules()[i]
+		if rule.File == "" {
+			continue
+		}
+		if winner := overrider(set, rule, ruleset.Undirected); winner != nil {
+			// One scope is meant to override another, but seldom to undo a deny.
+			if winner.File == rule.File || rule.Action == protocol.Deny {
+				l.addf(Shadowed, rule.File, rule.Line, "%s can never fire: %s comes later and matches all that it does; the last match wins, so put broad rules first",
+					describe(rule), describeFrom(rule, winner))
+			}
+			continue
+		}
+		for _, direction := range []ruleset.Direction{ruleset.Read, ruleset.Write} {
+			if winner := overrider(set, rule, direction); winner != nil && winner.CatchAll() && !rule.CatchAll() && winner.Action > rule.Action {
+				l.addf(Shadowed, rule.File, rule.Line, "%s is undone by %s, for every %s rule wins over every %s rule",
+					describe(rule), describeFrom(rule, winner), winner.Surface, rule.Surface)
+			}
+		}
+	}
+}
+
+// replaced reports denies that are lost because a stronger scope gives a
+// surface a bare action, which takes the place of the whole map.
+func (l *linter) replaced(files []*ruleset.File) {
+	denies := map[protocol.Surface]ruleset.Rule{}
+	for _, file := range files {
+		for _, entry := range file.Entries {
+			if !entry.Bare {
+				if at := slices.IndexFunc(entry.Rules, func(r ruleset.Rule) bool { return r.Action == protocol.Deny }); at >= 0 {
+					denies[entry.Surface] = entry.Rules[at]
+				}
+				continue
+			}
+			bare := &entry.Rules[0]
+			if lost, ok := denies[entry.Surface]; ok && bare.Action != protocol.Deny {
+				l.addf(Shadowed, bare.File, bare.Line, "a bare %q replaces all the %s rules of weaker files, %s too; write a map of patterns to keep them",
+					bare.Action, entry.Surface, describeFrom(bare, &lost))
+			}
+			delete(denies, entry.Surface)
+		}
+	}
+}
+
+func describe(rule *ruleset.Rule) string {
+	return fmt.Sprintf("the %s of %q on %s", rule.Action, rule.Pattern, rule.Surface)
+}
+
+// describeFrom describes other, with its place as seen from a finding on rule.
+func describeFrom(rule, other *ruleset.Rule) string {
+	if other.File == rule.File {
+		return fmt.Sprintf("%s (line %d)", describe(other), other.Line)
+	}
+	return fmt.Sprintf("%s (%s:%d)", describe(other), other.File, other.Line)
+}
