@@ -53,6 +53,7 @@ linters:
             - sync$
             - time$
             - unicode
+            - unique$
             - github.com/tailscale/hujson$
             - mvdan.cc/sh/v3/expand$
             - mvdan.cc/sh/v3/pattern$

@@ -84,28 +84,34 @@ type Answer struct {
 	Nonce string `json:"nonce,omitempty"`
 }
 
-// Attach is the body of VerbAttach. A terminal subscribes to its subject, then
-// sends this every RepeatEvery; it is detached when either stops.
+// Attach is the body of VerbAttach; its result is Done. A terminal subscribes to
+// its subject, then sends this every RepeatEvery; it is detached when either
+// stops.
 type Attach struct {
 	// Terminal is the last token of the terminal's subject.
 	Terminal string `json:"terminal"`
 	// Session is the session whose asks, and whose descendants' asks, the
 	// terminal takes. Without one it is an operator's console.
 	Session SessionID `json:"session,omitempty"`
-}
-
-// Attached is the result of VerbAttach.
-type Attached struct {
-	// Open lists the open asks that the terminal may answer. One that it shows
-	// and that is not listed was settled while it could not hear.
-	Open []IntentID `json:"open"`
+	// Showing lists the asks that the terminal holds. It is sent Settled for
+	// those that were decided while it could not hear.
+	Showing []IntentID `json:"showing,omitempty"`
 }
 
 // TerminalMessage is what the authority sends a terminal: an Offer, which the
 // terminal acknowledges with an empty reply, or word that an ask is Settled.
+// After a restart of the authority an ask may be offered again.
 type TerminalMessage struct {
 	Offer   *OpenAsk  `json:"offer,omitempty"`
 	Settled *Decision `json:"settled,omitempty"`
+}
+
+// LinkRequest is what the authority sends a link.
+type LinkRequest struct {
+	OpenAsk
+	// TimeoutMS is how long the authority waits before the link counts as
+	// having deferred.
+	TimeoutMS int64 `json:"timeout_ms"`
 }
 
 // LinkVerdict is what a link says of an ask.
@@ -118,7 +124,7 @@ const (
 	VerdictDefer LinkVerdict = "defer"
 )
 
-// LinkReply is a link's reply to an OpenAsk. A denial's Reason goes to the model.
+// LinkReply is a link's reply to a LinkRequest. A denial's Reason goes to the model.
 type LinkReply struct {
 	Verdict LinkVerdict `json:"verdict"`
 	Reason  string      `json:"reason,omitempty"`

@@ -14,7 +14,6 @@ const (
 	VerbStatus          protocol.Verb = "status"
 	VerbStop            protocol.Verb = "stop"
 	VerbSessions        protocol.Verb = "sessions"
-	VerbSessionReport   protocol.Verb = "session"
 	VerbAsks            protocol.Verb = "asks"
 	VerbLog             protocol.Verb = "log"
 	VerbCheckpoint      protocol.Verb = "checkpoint"
@@ -37,22 +36,24 @@ type None struct{}
 // Status describes a running authority.
 type Status struct {
 	// Serving is false while the authority cannot store, and so denies all.
-	Serving   bool             `json:"serving"`
-	Fault     string           `json:"fault,omitempty"`
-	Version   string           `json:"version"`
-	PID       int              `json:"pid"`
-	Realm     protocol.Realm   `json:"realm"`
-	Home      string           `json:"home"`
-	Listen    string           `json:"listen,omitempty"`
-	StartedAt time.Time        `json:"started_at"`
-	Head      events.Head      `json:"head"`
-	Key       events.PublicKey `json:"key"`
-	Policy    PolicyStatus     `json:"policy"`
-	Sessions  int              `json:"sessions"`
-	OpenAsks  int              `json:"open_asks"`
-	Terminals int              `json:"terminals"`
-	Grants    int              `json:"grants"`
-	Windows   int              `json:"yolo_windows"`
+	Serving    bool             `json:"serving"`
+	Fault      string           `json:"fault,omitempty"`
+	Version    string           `json:"version"`
+	Built      time.Time        `json:"built"`
+	PID        int              `json:"pid"`
+	Realm      protocol.Realm   `json:"realm"`
+	Home       string           `json:"home"`
+	Listen     string           `json:"listen,omitempty"`
+	StartedAt  time.Time        `json:"started_at"`
+	Head       events.Head      `json:"head"`
+	Key        events.PublicKey `json:"key"`
+	Policy     PolicyStatus     `json:"policy"`
+	StoreBytes uint64           `json:"store_bytes"`
+	Sessions   int              `json:"sessions"`
+	OpenAsks   int              `json:"open_asks"`
+	Terminals  int              `json:"terminals"`
+	Grants     int              `json:"grants"`
+	Windows    int              `json:"yolo_windows"`
 	// You is the principal that asked.
 	You Principal `json:"you"`
 	// Warnings are faults that do not stop the service.
@@ -87,6 +88,18 @@ type Session struct {
 	LastAt   time.Time `json:"last_at"`
 	Calls    int       `json:"calls"`
 	Yolo     Yolo      `json:"yolo"`
+}
+
+// AsksRequest asks for the open asks from one on. They may be large, so they
+// come a page at a time.
+type AsksRequest struct {
+	From events.Seq `json:"from,omitempty"`
+}
+
+// AsksPage is the result of VerbAsks. Next is the next request's From, or 0.
+type AsksPage struct {
+	Asks []protocol.OpenAsk `json:"asks"`
+	Next events.Seq         `json:"next,omitempty"`
 }
 
 // LogRequest asks for the events after one.
@@ -159,8 +172,8 @@ type Arm struct {
 	ForMS   int64              `json:"for_ms,omitempty"`
 }
 
-// Yolo describes the window that covers a session. It is the result of VerbArm,
-// VerbYolo and protocol.VerbDisarm.
+// Yolo describes the window that covers a session. It is the result of VerbArm
+// and VerbYolo.
 type Yolo struct {
 	Armed bool `json:"armed"`
 	// Session is the one that was armed: the one asked about, or an ancestor.

@@ -68,10 +68,7 @@ type DecisionMade struct {
 	By         protocol.Principal  `json:"by"`
 	Tool       string              `json:"tool"`
 	Summary    string              `json:"summary"`
-	// Judged is what the judge said at this moment: Ask, for a call that a
-	// link, a person or a time-out then settled.
-	Judged protocol.Action `json:"judged"`
-	Policy protocol.Digest `json:"policy" redact:"-"`
+	Policy     protocol.Digest     `json:"policy" redact:"-"`
 	// Accesses holds those that were not allowed by a rule, then the others,
 	// as far as there is room; MoreAccesses counts the rest.
 	Accesses     []Finding `json:"accesses,omitempty"`
@@ -99,3 +96,11 @@ type Finding struct {
 
 // CallReported says that a call left to its host's own prompt ran.
 type CallReported struct{}
+
+// Decision returns d as the asker of intent id hears it.
+func (d DecisionMade) Decision(id protocol.IntentID, seq Seq) protocol.Decision {
+	return protocol.Decision{
+		ID: id, Result: d.Result, Resolution: d.Resolution,
+		Surface: d.Surface, Pattern: d.Pattern, Origin: d.Origin, Reason: d.Reason, Seq: uint64(seq),
+	}
+}

@@ -1,0 +1,116 @@
+package client
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/oklog/ulid/v2"
+
+	"github.com/agent-authority/authority/internal/transport"
+	"github.com/agent-authority/authority/protocol"
+)
+
+// Ask has a tool call judged, and returns once it is decided and stored. If it
+// needs a link or a person, that may take until the authority's ask.timeout;
+// ending ctx withdraws it. Run the call only if the Result is Allow.
+//
+// An empty ID, CWD, Root or Parent is filled in: a fresh ULID, the process's
+// directory, its git top level, and $AUTHORITY_PARENT_SESSION.
+func (c *Client) Ask(ctx context.Context, in protocol.Intent) protocol.Decision {
+	in.ID = protocol.IntentID(strings.ToUpper(string(in.ID)))
+	if in.ID == "" {
+		in.ID = protocol.IntentID(newID())
+	}
+	decision, err := c.ask(ctx, in)
+	if err != nil {
+		decision = Failure(err)
+		decision.ID = in.ID
+	}
+	return decision
+}
+
+func (c *Client) ask(ctx context.Context, in protocol.Intent) (protocol.Decision, error) {
+	call, err := c.begin(protocol.VerbIntent, protocol.Query{Intent: in})
+	if err != nil {
+		return protocol.Decision{}, err
+	}
+	defer call.exchange.Close()
+
+	reply, err := answer[protocol.Decision](ctx, call, time.Now().Add(call.exchange.Patience()))
+	if err == nil && reply.Pending != nil {
+		reply, err = hold(ctx, call, reply.Pending)
+	}
+	if err != nil && ctx.Err() != nil {
+		return c.withdraw(ctx, in.ID)
+	} else if err != nil {
+		return protocol.Decision{}, err
+	}
+	if reply.Result.ID != in.ID || reply.Result.Seq == 0 {
+		return protocol.Decision{}, errors.New("the authority's reply is not a stored decision of this call")
+	}
+	return *reply.Result, nil
+}
+
+// hold keeps an ask open until it is decided, through an outage too. Each
+// repeat reads the disk again, so that a changed link or project policy counts.
+func hold(ctx context.Context, call *call, pending *protocol.Pending) (protocol.Reply[protocol.Decision], error) {
+	giveUp := time.Now().Add(time.Duration(pending.TimeoutMS)*time.Millisecond + call.exchange.Patience())
+	repeat := time.Now().Add(protocol.RepeatEvery)
+	for {
+		reply, err := answer[protocol.Decision](ctx, call, repeat)
+		switch now := time.Now(); {
+		case err == nil && reply.Result != nil:
+			return reply, nil
+		case err == nil:
+			continue
+		case !transport.IsUnavailable(err) || now.Before(repeat) || now.After(giveUp):
+			return reply, err
+		default:
+			repeat = now.Add(protocol.RepeatEvery)
+		}
+		if err := call.refresh(); err != nil {
+			return reply, err
+		}
+	}
+}
+
+// withdraw cancels an ask whose caller has stopped waiting. It never returns an
+// allow, even one that won the race: the caller has moved on.
+func (c *Client) withdraw(ctx context.Context, id protocol.IntentID) (protocol.Decision, error) {
+	decision, err := transport.Call[protocol.Decision](context.WithoutCancel(ctx), c.conn, protocol.VerbCancel, protocol.Cancel{ID: id})
+	if err != nil || decision.Result != protocol.Deny {
+		return protocol.Decision{}, errors.New("the caller stopped waiting for the decision: " + context.Cause(ctx).Error())
+	}
+	return decision, nil
+}
+
+// Query returns what the policy would say of a call, or of a value on a
+// surface. It asks nobody and logs no intent.
+func (c *Client) Query(ctx context.Context, q protocol.Query) (protocol.Ruling, error) {
+	call, err := c.begin(protocol.VerbQuery, q)
+	if err != nil {
+		return protocol.Ruling{}, err
+	}
+	defer call.exchange.Close()
+	reply, err := answer[protocol.Ruling](ctx, call, time.Now().Add(call.exchange.Patience()))
+	if err != nil {
+		return protocol.Ruling{}, err
+	}
+	if reply.Result == nil {
+		return protocol.Ruling{}, &protocol.Error{Code: protocol.CodeUnavailable, Message: "the authority's reply holds no ruling"}
+	}
+	return *reply.Result, nil
+}
+
+// Failure returns the denial that stands for err, such as one from Connect.
+func Failure(err error) protocol.Decision {
+	if _, known := errors.AsType[*protocol.Error](err); known && !transport.IsUnavailable(err) {
+		return protocol.Decision{Resolution: protocol.Invalid, Reason: "Authority cannot judge this call: " + err.Error()}
+	}
+	return protocol.Decision{Resolution: protocol.Unreachable, Reason: "Authority denies every call that it cannot get a decision for: " + err.Error()}
+}
+
+func newID() string { return ulid.MustNew(ulid.Now(), rand.Reader).String() }

@@ -1,0 +1,93 @@
+package client
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/agent-authority/authority/internal/facts"
+	"github.com/agent-authority/authority/internal/transport"
+	"github.com/agent-authority/authority/protocol"
+)
+
+// call is an intent or a query on its way, with the facts gathered so far.
+type call struct {
+	client   *Client
+	exchange *transport.Exchange
+	request  protocol.Request
+}
+
+func (c *Client) begin(verb protocol.Verb, q protocol.Query) (*call, error) {
+	var err error
+	if q.Input, err = shorten(q.Tool, q.Input); err != nil {
+		return nil, err
+	}
+	q.Parent = parentOf(q.Session, q.Parent)
+	k := &call{client: c, exchange: c.conn.Begin(verb), request: protocol.Request{Query: q}}
+	if err := k.refresh(); err != nil {
+		k.exchange.Close()
+		return nil, err
+	}
+	return k, nil
+}
+
+// refresh reads every fact of the call from the disk, and sends it.
+func (k *call) refresh() error {
+	var known protocol.Need
+	if old := k.request.Facts; old != nil {
+		known.Paths, known.Globs = slices.Collect(maps.Keys(old.Paths)), slices.Collect(maps.Keys(old.Globs))
+	}
+	var err error
+	if k.request.Facts, err = k.client.gather(&k.request.Intent); err != nil {
+		return err
+	}
+	return k.supply(known)
+}
+
+func (k *call) supply(need protocol.Need) error {
+	if need.Root != "" {
+		k.request.Root = need.Root
+		return k.refresh()
+	}
+	if err := facts.Supply(k.request.Facts, need); err != nil {
+		return invalid("%v", err)
+	}
+	return transport.Send(k.exchange, k.request)
+}
+
+// answer returns the first reply that is not a Need, supplying what each asks.
+func answer[T any](ctx context.Context, k *call, deadline time.Time) (protocol.Reply[T], error) {
+	for range protocol.MaxNeedRounds + 1 {
+		reply, _, err := transport.Await[T](ctx, k.exchange, deadline)
+		if err != nil || reply.Need == nil {
+			return reply, err
+		}
+		if err := k.supply(*reply.Need); err != nil {
+			return reply, err
+		}
+		if renewed := time.Now().Add(k.exchange.Patience()); renewed.After(deadline) {
+			deadline = renewed
+		}
+	}
+	return protocol.Reply[T]{}, invalid("its paths were still not known after the limit of %d rounds of reading the disk", protocol.MaxNeedRounds)
+}
+
+func (c *Client) gather(in *protocol.Intent) (*protocol.Facts, error) {
+	gathered, err := facts.Gather(in)
+	if err != nil {
+		return nil, invalid("%v", err)
+	}
+	for _, dir := range c.hostDirs {
+		if resolved, err := filepath.EvalSymlinks(dir); err == nil && filepath.IsAbs(resolved) {
+			gathered.HostDirs = append(gathered.HostDirs, resolved)
+		}
+	}
+	return gathered, nil
+}
+
+func invalid(format string, args ...any) *protocol.Error {
+	return &protocol.Error{Code: protocol.CodeInvalid, Message: fmt.Sprintf(format, args...)}
+}

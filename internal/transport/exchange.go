@@ -1,0 +1,163 @@
+package transport
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/agent-authority/authority/protocol"
+)
+
+// retryPause is how soon a request is sent again when it is known not to have
+// been taken.
+const retryPause = 100 * time.Millisecond
+
+// Exchange is a series of requests that share one reply subject, so that a
+// decision can follow a Pending.
+type Exchange struct {
+	conn     *Conn
+	subject  string
+	replyTo  string
+	messages <-chan *nats.Msg
+	// Close releases the reply subject.
+	Close func()
+
+	body       []byte
+	due        time.Time // when body is to be sent next
+	reconnects uint64    // the connection's count when it was last sent
+	trouble    *protocol.Error
+}
+
+// Begin starts an exchange on verb.
+func (c *Conn) Begin(verb protocol.Verb) *Exchange {
+	x := &Exchange{conn: c, subject: c.Realm.Request(c.Name, verb)}
+	x.replyTo, x.messages, x.Close = c.mailbox()
+	return x
+}
+
+// Send makes body the request of x. Await sends it.
+func Send[B any](x *Exchange, body B) error {
+	var encoded bytes.Buffer
+	enc := json.NewEncoder(&encoded)
+	enc.SetEscapeHTML(false)
+	if err := enc.Encode(body); err != nil {
+		return &protocol.Error{Code: protocol.CodeInvalid, Message: "the request cannot be encoded: " + err.Error()}
+	}
+	if encoded.Len() > protocol.MaxRequestBytes {
+		return &protocol.Error{Code: protocol.CodeInvalid, Message: fmt.Sprintf(
+			"the request is %d bytes; the limit on a request's size is %d", encoded.Len(), protocol.MaxRequestBytes)}
+	}
+	x.body, x.due = encoded.Bytes(), time.Time{}
+	return nil
+}
+
+// Patience is how long a request may go unanswered on this connection.
+func (x *Exchange) Patience() time.Duration { return x.conn.patience() }
+
+// Await returns the next reply, and whatever follows its first line. It sends
+// the request when that is due: at first, after a reconnection, soon after it
+// found no service, and every RepeatEvery. With no reply by deadline it returns
+// an error with CodeUnavailable.
+func Await[T any](ctx context.Context, x *Exchange, deadline time.Time) (protocol.Reply[T], []byte, error) {
+	pause := time.NewTicker(retryPause)
+	defer pause.Stop()
+	for {
+		now := time.Now()
+		if err := x.conn.Ended(); err != nil {
+			return protocol.Reply[T]{}, nil, err
+		}
+		if len(x.messages) == 0 && !now.Before(deadline) {
+			return protocol.Reply[T]{}, nil, x.silence()
+		}
+		x.sendIfDue(now)
+		select {
+		case <-ctx.Done():
+			return protocol.Reply[T]{}, nil, context.Cause(ctx)
+		case <-pause.C:
+		case msg := <-x.messages:
+			if len(msg.Data) == 0 { // the server's "no responders"
+				x.due = time.Time{}
+				awaitTick(ctx, pause)
+				continue
+			}
+			reply, rest, err := parse[T](msg.Data)
+			if err == nil || err.Code != protocol.CodeUnavailable {
+				x.trouble = nil
+				return reply, rest, asError(err)
+			}
+			x.trouble, x.due = err, time.Now().Add(3*retryPause)
+		}
+	}
+}
+
+func awaitTick(ctx context.Context, t *time.Ticker) {
+	select {
+	case <-ctx.Done():
+	case <-t.C:
+	}
+}
+
+func (x *Exchange) sendIfDue(now time.Time) {
+	reconnects := x.conn.NATS.Stats().Reconnects
+	if now.Before(x.due) && reconnects == x.reconnects {
+		return
+	}
+	if x.conn.NATS.PublishRequest(x.subject, x.replyTo, x.body) == nil {
+		x.due, x.reconnects = now.Add(protocol.RepeatEvery), reconnects
+	}
+}
+
+func (x *Exchange) silence() *protocol.Error {
+	if x.trouble != nil {
+		return x.trouble
+	}
+	return unavailable("the authority did not answer in time. See `authority status`. %s", x.conn.hint())
+}
+
+func parse[T any](data []byte) (reply protocol.Reply[T], rest []byte, _ *protocol.Error) {
+	first, rest, _ := bytes.Cut(data, []byte("\n"))
+	if err := json.Unmarshal(first, &reply); err != nil {
+		return protocol.Reply[T]{}, nil, unavailable("the authority's reply is unreadable (%v); it may be a newer release", err)
+	}
+	if reply.Error == nil && reply.Result == nil && reply.Need == nil && reply.Pending == nil {
+		return reply, nil, unavailable("the authority's reply is of an unknown kind; it may be a newer release")
+	}
+	return reply, rest, reply.Error
+}
+
+// asError keeps a nil *protocol.Error from becoming a non-nil error.
+func asError(err *protocol.Error) error {
+	if err == nil {
+		return nil
+	}
+	return err
+}
+
+// Call sends one request and returns its result. The request may arrive more
+// than once, so it must be safe to repeat.
+func Call[T, B any](ctx context.Context, c *Conn, verb protocol.Verb, body B) (T, error) {
+	result, _, err := CallWithin[T](ctx, c, verb, body, 0)
+	return result, err
+}
+
+// CallWithin is Call for a request that the service may hold for up to extra.
+// It also returns what follows the reply's first line.
+func CallWithin[T, B any](ctx context.Context, c *Conn, verb protocol.Verb, body B, extra time.Duration) (result T, rest []byte, err error) {
+	x := c.Begin(verb)
+	defer x.Close()
+	if err := Send(x, body); err != nil {
+		return result, nil, err
+	}
+	reply, rest, err := Await[T](ctx, x, time.Now().Add(c.patience()+extra))
+	if err != nil {
+		return result, nil, err
+	}
+	if reply.Result == nil {
+		return result, nil, unavailable("the authority's reply to %q holds no result", verb)
+	}
+	return *reply.Result, rest, nil
+}
