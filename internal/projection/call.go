@@ -1,0 +1,71 @@
+package projection
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/protocol"
+)
+
+// Call is an intent that has no decision yet, as the log holds it.
+type Call struct {
+	ID       protocol.IntentID
+	Session  events.SessionRef
+	Seq      events.Seq
+	Received events.IntentReceived
+	// Redacted says that Received had a secret masked, so that judging it might
+	// not give the real call's answer.
+	Redacted bool
+
+	Ask      events.AskOpened
+	OpenedAt time.Time
+	// Ruled lists the links that have had their turn.
+	Ruled []protocol.Principal
+	// Offered says that the links are done and it has waited for a person.
+	Offered bool
+}
+
+func (s *State) receive(e *events.Envelope, data events.IntentReceived) {
+	call := s.Calls[e.Intent]
+	if call == nil {
+		call = &Call{ID: e.Intent, Session: e.Ref(), Seq: e.Seq}
+		s.Calls[e.Intent] = call
+		s.touch(e, func(session *Session) { session.Idle, session.Calls = false, session.Calls+1 })
+	}
+	call.Received, call.Redacted = data, e.Redacted
+}
+
+func (s *State) onCall(id protocol.IntentID, change func(*Call)) {
+	if call := s.Calls[id]; call != nil {
+		change(call)
+	}
+}
+
+func (s *State) settle(e *events.Envelope, data events.DecisionMade) {
+	call := s.Calls[e.Intent]
+	if call == nil {
+		return
+	}
+	delete(s.Calls, e.Intent)
+	s.Decided.add(e, call.Received.Digest, data)
+	s.touch(e, func(session *Session) {
+		if data.Resolution == protocol.HostPrompt && call.Received.Call != "" {
+			session.notePrompted(Prompted{Call: call.Received.Call, Intent: e.Intent})
+		}
+	})
+	if data.Resolution == protocol.GuardDenied {
+		for _, w := range s.Covering(s.Lineage(e.Ref()), e.At) {
+			w.Strikes++
+		}
+	}
+}
+
+// Asks returns the open asks that chosen accepts, oldest first.
+func (s *State) Asks(chosen func(*Call) bool) []*Call {
+	asks := slices.DeleteFunc(slices.Collect(maps.Values(s.Calls)), func(c *Call) bool { return !chosen(c) })
+	slices.SortFunc(asks, func(a, b *Call) int { return cmp.Compare(a.Seq, b.Seq) })
+	return asks
+}

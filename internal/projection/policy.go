@@ -1,0 +1,145 @@
+package projection
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/protocol"
+)
+
+// maxProjectFiles bounds the project files kept for one principal. One that is
+// dropped is simply asked for again.
+const maxProjectFiles = 256
+
+// Policy is one version of all policy text and trust. It is never changed.
+type Policy struct {
+	Own      *OwnPolicy // nil before the first policy.loaded
+	Projects map[FileKey]*ProjectFile
+	Trust    map[ProjectKey][]events.TrustedFile
+}
+
+// OwnPolicy is the authority's own files and its decision settings.
+type OwnPolicy struct {
+	events.PolicyLoaded
+	LoadedAt time.Time
+}
+
+// FileKey names a project's policy file on an agent's machine.
+type FileKey struct {
+	Owner         protocol.Principal
+	Machine, Path string
+}
+
+// ProjectKey names a project, with all its worktrees.
+type ProjectKey struct {
+	Owner   protocol.Principal
+	Project string
+}
+
+// ProjectFile is the latest text of a project's policy file.
+type ProjectFile struct {
+	// Digest is that of the latest text.
+	Digest protocol.Digest
+	// InForce is the latest text or, while that is invalid, the last valid one.
+	InForce *events.PolicyFile
+	Seq     events.Seq
+}
+
+// Settings returns the decision settings in force.
+func (p *Policy) Settings() events.Settings {
+	if p.Own == nil {
+		return events.Settings{}
+	}
+	return *p.Own.Settings
+}
+
+func (p *Policy) loaded(e *events.Envelope, data events.PolicyLoaded) *Policy {
+	next := *p
+	if data.Settings != nil {
+		next.Own = &OwnPolicy{PolicyLoaded: data, LoadedAt: e.At}
+		return &next
+	}
+	next.Projects = map[FileKey]*ProjectFile{}
+	maps.Copy(next.Projects, p.Projects)
+	for _, file := range data.Files {
+		key := FileKey{e.Owner, data.Machine, file.Path}
+		latest := &ProjectFile{Digest: file.Digest, InForce: &file, Seq: e.Seq}
+		if old := p.Projects[key]; old != nil && file.Problem != "" && old.InForce.Problem == "" {
+			latest.InForce = old.InForce
+		}
+		next.Projects[key] = latest
+	}
+	next.dropOldest(e.Owner)
+	return &next
+}
+
+func (p *Policy) dropOldest(owner protocol.Principal) {
+	var seqs []events.Seq
+	for key, file := range p.Projects {
+		if key.Owner == owner {
+			seqs = append(seqs, file.Seq)
+		}
+	}
+	if over := len(seqs) - maxProjectFiles; over > 0 {
+		slices.Sort(seqs)
+		maps.DeleteFunc(p.Projects, func(key FileKey, file *ProjectFile) bool {
+			return key.Owner == owner && file.Seq <= seqs[over-1]
+		})
+	}
+}
+
+func (p *Policy) trusted(owner protocol.Principal, data events.PolicyTrusted) *Policy {
+	next := *p
+	next.Trust = map[ProjectKey][]events.TrustedFile{}
+	maps.Copy(next.Trust, p.Trust)
+	key := ProjectKey{owner, data.Project}
+	if next.Trust[key] = data.Files; len(data.Files) == 0 {
+		delete(next.Trust, key)
+	}
+	return &next
+}
+
+// Selection is everything of a Policy that bears on one call. Two that are
+// equal judge alike.
+type Selection struct {
+	Own                   *OwnPolicy
+	Project, ProjectAgent *events.PolicyFile
+	Trusted               bool
+	Agent, Home           string
+}
+
+// Select returns what applies to a call of owner's, whose facts name its
+// project's files by their stored digests. It fails if it lacks one's text.
+func (p *Policy) Select(owner protocol.Principal, agent string, facts *protocol.Facts) (Selection, bool) {
+	chosen := Selection{Own: p.Own, Agent: agent, Home: facts.Home}
+	var present []events.TrustedFile
+	for _, fact := range facts.Policies {
+		file := p.Projects[FileKey{owner, facts.Machine, fact.Path}]
+		if file == nil || file.Digest != fact.Digest {
+			return Selection{}, false
+		}
+		if fact.Scope == protocol.OriginProject {
+			chosen.Project = file.InForce
+			present = append(present, events.TrustedFile{Scope: fact.Scope, Digest: fact.Digest})
+		} else {
+			chosen.ProjectAgent = file.InForce
+			present = append(present, events.TrustedFile{Scope: fact.Scope, Agent: agent, Digest: fact.Digest})
+		}
+	}
+	if len(present) > 0 {
+		// A trusted file that has gone ends the trust too: it may have held back
+		// what the other one allows.
+		applying := slices.DeleteFunc(slices.Clone(p.Trust[ProjectKey{owner, facts.Project}]), func(f events.TrustedFile) bool {
+			return f.Scope != protocol.OriginProject && f.Agent != agent
+		})
+		chosen.Trusted = SameFiles(applying, present)
+	}
+	return chosen, p.Own != nil
+}
+
+// SameFiles reports whether a and b, which have no repeats, list the same files.
+func SameFiles(a, b []events.TrustedFile) bool {
+	return len(a) == len(b) && !slices.ContainsFunc(a, func(f events.TrustedFile) bool { return !slices.Contains(b, f) })
+}

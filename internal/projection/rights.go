@@ -1,0 +1,68 @@
+package projection
+
+import (
+	"slices"
+	"time"
+
+	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/internal/ruleset"
+	"github.com/agent-authority/authority/protocol"
+)
+
+// Grant is a grant that has not been revoked. It may have expired: the event
+// that says so follows later, and nothing waits for it.
+type Grant struct {
+	events.GrantAdded
+	Owner   protocol.Principal
+	Session protocol.SessionID // empty in the project scope
+	By      protocol.Principal
+	AddedAt time.Time
+}
+
+// Ref returns the session that the grant was made on.
+func (g *Grant) Ref() events.SessionRef { return events.SessionRef{Principal: g.Owner, ID: g.Session} }
+
+// Live reports whether the grant has not expired.
+func (g *Grant) Live(now time.Time) bool { return !lapsed(g.ExpiresAt, now) }
+
+// Window is a yolo window that has not been disarmed. Like a Grant, it may have
+// expired.
+type Window struct {
+	Session   events.SessionRef
+	ArmedBy   protocol.Principal
+	ArmedAt   time.Time
+	ExpiresAt time.Time
+	Strikes   int
+}
+
+// Live reports whether the window has not expired.
+func (w *Window) Live(now time.Time) bool { return !lapsed(w.ExpiresAt, now) }
+
+// Covering returns the live windows over a session, nearest first.
+func (s *State) Covering(line Lineage, now time.Time) []*Window {
+	var windows []*Window
+	for _, ref := range line {
+		if w := s.Windows[ref]; w != nil && w.Live(now) {
+			windows = append(windows, w)
+		}
+	}
+	return windows
+}
+
+// Lifts returns the grants and the yolo window that cover a session of owner in
+// project: the part of its composed ruleset that is not a policy file.
+func (s *State) Lifts(owner protocol.Principal, line Lineage, project string, now time.Time) ruleset.Lifts {
+	lifts := ruleset.Lifts{Yolo: len(s.Covering(line, now)) > 0}
+	for _, g := range s.Grants {
+		covers := g.Owner == owner && g.Project == project
+		if g.Scope != protocol.ScopeProject {
+			covers = slices.Contains(line, g.Ref())
+		}
+		if covers && g.Live(now) {
+			lifts.Grants = append(lifts.Grants, ruleset.Grant{
+				ID: string(g.ID), Surface: g.Surface, Pattern: g.Pattern, Exact: g.Exact, Digest: string(g.Digest),
+			})
+		}
+	}
+	return lifts
+}

@@ -1,0 +1,122 @@
+package projection
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/protocol"
+)
+
+// maxPrompted is more calls than a host has waiting at its own prompt at once.
+const maxPrompted = 32
+
+// Session is a live session.
+type Session struct {
+	events.SessionOpened
+	// RootRedacted says that Root is not the real path: that held a secret.
+	RootRedacted bool
+	OpenedAt     time.Time
+	LastAt       time.Time
+	Idle         bool
+	Calls        int
+	// Prompted are the latest calls left to the host's own prompt, of which it
+	// has not yet said that they ran.
+	Prompted []Prompted
+}
+
+// Prompted ties a host's own id for a call to its intent.
+type Prompted struct {
+	Call   string
+	Intent protocol.IntentID
+}
+
+// Merged returns what is known of a session once more has been told.
+func Merged(known, told events.SessionOpened) events.SessionOpened {
+	return events.SessionOpened{
+		Parent:  cmp.Or(known.Parent, told.Parent),
+		Agent:   cmp.Or(known.Agent, told.Agent),
+		Host:    cmp.Or(known.Host, told.Host),
+		Machine: cmp.Or(known.Machine, told.Machine),
+		Root:    cmp.Or(known.Root, told.Root),
+		Project: cmp.Or(known.Project, told.Project),
+		Wait:    known.Wait || told.Wait,
+		OneCall: known.OneCall || told.OneCall,
+	}
+}
+
+func (s *State) openSession(e *events.Envelope, data events.SessionOpened) {
+	session := s.Sessions[e.Ref()]
+	if session == nil {
+		session = &Session{OpenedAt: e.At}
+		s.Sessions[e.Ref()] = session
+	}
+	if session.Root == "" && data.Root != "" {
+		session.RootRedacted = e.Redacted
+	}
+	session.SessionOpened, session.LastAt = Merged(session.SessionOpened, data), e.At
+}
+
+func (s *State) touch(e *events.Envelope, change func(*Session)) {
+	if session := s.Sessions[e.Ref()]; session != nil {
+		session.LastAt = e.At
+		change(session)
+	}
+}
+
+func (session *Session) notePrompted(p Prompted) {
+	session.Prompted = append(session.Prompted[max(0, len(session.Prompted)+1-maxPrompted):], p)
+}
+
+func (session *Session) forgetPrompted(id protocol.IntentID) {
+	session.Prompted = slices.DeleteFunc(session.Prompted, func(p Prompted) bool { return p.Intent == id })
+}
+
+// Lineage is a session, then its parent, and so on to the root. A session in it
+// need not be open: a child may be seen before its parent, or outlive it.
+type Lineage []events.SessionRef
+
+// Lineage returns ref's lineage. No cycle is ever stored, so it ends.
+func (s *State) Lineage(ref events.SessionRef) Lineage {
+	var line Lineage
+	for !ref.IsZero() {
+		line = append(line, ref)
+		session := s.Sessions[ref]
+		if session == nil {
+			break
+		}
+		ref = session.Parent
+	}
+	return line
+}
+
+// SeenBy reports whether the session is p's to see and settle: its own
+// principal's, or a delegate's below one of those.
+func (line Lineage) SeenBy(p Principal) bool {
+	return slices.ContainsFunc(line, func(ref events.SessionRef) bool { return p.Owns(ref.Principal) })
+}
+
+// Waits reports whether the session's asks wait for a person who is not there.
+func (s *State) Waits(line Lineage) bool {
+	return s.Policy.Settings().WaitUnattended || slices.ContainsFunc(line, func(ref events.SessionRef) bool {
+		session := s.Sessions[ref]
+		return session != nil && session.Wait
+	})
+}
+
+// Named returns the session that p means by name: PRINCIPAL/ID if there is
+// such an agent principal, and otherwise one of p's default owner.
+func (s *State) Named(p Principal, name protocol.SessionID) events.SessionRef {
+	owner, id, found := strings.Cut(string(name), "/")
+	if found && id != "" && s.Principals[protocol.Principal(owner)].Role == protocol.RoleAgent {
+		return events.SessionRef{Principal: protocol.Principal(owner), ID: protocol.SessionID(id)}
+	}
+	return events.SessionRef{Principal: p.DefaultOwner(), ID: name}
+}
+
+// CompareRefs orders sessions, for results that must not follow a map's order.
+func CompareRefs(a, b events.SessionRef) int {
+	return cmp.Or(cmp.Compare(a.Principal, b.Principal), cmp.Compare(a.ID, b.ID))
+}

@@ -1,0 +1,134 @@
+// Package projection is the authority's state, which is nothing but a fold of
+// the log. Apply is the only thing that changes it, live and in replay alike,
+// and it decides nothing.
+package projection
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/protocol"
+)
+
+// State is what the log says so far. It belongs to one goroutine, but for
+// Policy and Principals: Apply replaces those and never changes them, so they
+// may be handed to others.
+type State struct {
+	Head       events.Head
+	Policy     *Policy
+	Principals Principals
+	Sessions   map[events.SessionRef]*Session
+	Windows    map[events.SessionRef]*Window
+	// Grants are in the order in which they were added.
+	Grants []*Grant
+	// Calls are the intents not yet decided: between commits, the open asks.
+	Calls   map[protocol.IntentID]*Call
+	Decided Decided
+	// Checkpoint is the latest log.checkpoint event.
+	Checkpoint events.Head
+	// Notified is the last event whose notifications have been handled.
+	Notified events.Seq
+}
+
+// New returns the state of an empty log.
+func New() *State {
+	return &State{
+		Policy:   &Policy{},
+		Sessions: map[events.SessionRef]*Session{},
+		Windows:  map[events.SessionRef]*Window{},
+		Calls:    map[protocol.IntentID]*Call{},
+	}
+}
+
+// Now returns the time that the next event will bear if the clock says clock.
+// Deciding by that time is what lets a replay come to the same answer.
+func (s *State) Now(clock time.Time) time.Time {
+	if now := clock.UTC().Truncate(time.Microsecond); now.After(s.Head.At) {
+		return now
+	}
+	return s.Head.At
+}
+
+// UnknownEventError says that the log holds an event of a later release which
+// is not marked ignorable. It could be a revocation, so a writer must stop.
+type UnknownEventError struct{ Envelope events.Envelope }
+
+func (e *UnknownEventError) Error() string {
+	return fmt.Sprintf("event %d (%s, format %d) was written by a later release: upgrade authority to open this log",
+		e.Envelope.Seq, e.Envelope.Type, e.Envelope.Version)
+}
+
+// Apply folds in the next event. Its only error is *UnknownEventError, after
+// which a reader, though not a writer, may go on.
+func (s *State) Apply(e events.Verified) error {
+	s.Head = e.Head()
+	s.Decided.forget(e.At)
+	switch data := e.Data.(type) {
+	case events.PolicyLoaded:
+		s.Policy = s.Policy.loaded(&e.Envelope, data)
+	case events.PolicyTrusted:
+		s.Policy = s.Policy.trusted(e.Owner, data)
+	case events.SessionOpened:
+		s.openSession(&e.Envelope, data)
+	case events.SessionIdle:
+		s.touch(&e.Envelope, func(session *Session) { session.Idle = true })
+	case events.SessionClosed:
+		delete(s.Sessions, e.Ref())
+	case events.IntentReceived:
+		s.receive(&e.Envelope, data)
+	case events.AskOpened:
+		s.onCall(e.Intent, func(c *Call) { c.Ask, c.OpenedAt = data, e.At })
+	case events.LinkRuled:
+		s.onCall(e.Intent, func(c *Call) { c.Ruled = append(c.Ruled, data.Link) })
+	case events.AskOffered:
+		s.onCall(e.Intent, func(c *Call) { c.Offered = true })
+	case events.DecisionMade:
+		s.settle(&e.Envelope, data)
+	case events.CallReported:
+		s.touch(&e.Envelope, func(session *Session) { session.forgetPrompted(e.Intent) })
+	case events.GrantAdded:
+		s.Grants = append(s.Grants, &Grant{GrantAdded: data, Owner: e.Owner, Session: e.Session, By: e.Principal, AddedAt: e.At})
+	case events.GrantRevoked:
+		s.Grants = slices.DeleteFunc(s.Grants, func(g *Grant) bool { return g.ID == data.ID })
+	case events.YoloArmed:
+		s.Windows[e.Ref()] = &Window{Session: e.Ref(), ArmedBy: e.Principal, ArmedAt: e.At, ExpiresAt: data.ExpiresAt}
+	case events.YoloDisarmed:
+		delete(s.Windows, e.Ref())
+	case events.PrincipalAdded:
+		s.Principals = s.Principals.with(Principal{PrincipalAdded: data, AddedAt: e.At})
+	case events.PrincipalRevoked:
+		s.Principals = s.Principals.revoked(func(p Principal) bool { return p.Name == data.Name })
+	case events.Checkpoint:
+		s.Checkpoint = s.Head
+	case events.LogRestored:
+		s.restore(data)
+	case events.NotifyHandled:
+		s.Notified = max(s.Notified, data.Through)
+	default:
+		if !e.Ignorable {
+			return &UnknownEventError{Envelope: e.Envelope}
+		}
+	}
+	return nil
+}
+
+// restore forgets the project files, whose digests were keyed by another home,
+// and does not announce what happened before. Unless the log is complete, it
+// also ends whatever a lost event might have ended.
+func (s *State) restore(data events.LogRestored) {
+	s.Notified = s.Head.Seq
+	s.Policy = &Policy{Own: s.Policy.Own, Trust: maps.Clone(s.Policy.Trust)}
+	if !data.Complete {
+		s.Grants = nil
+		clear(s.Windows)
+		clear(s.Policy.Trust)
+		s.Principals = s.Principals.revoked(func(p Principal) bool { return !p.IsLocal() })
+	}
+}
+
+// lapsed reports whether something that ends at expiry, or never if that is
+// zero, is over at now.
+func lapsed(expiry, now time.Time) bool { return !expiry.IsZero() && !now.Before(expiry) }
