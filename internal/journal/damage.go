@@ -1,0 +1,34 @@
+package journal
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/agent-authority/authority/internal/events"
+)
+
+var (
+	errMissing  = errors.New("it is missing from the store")
+	errReplaced = errors.New("it is not the event that was stored there: the store was replaced")
+	errNoStream = errors.New("the store is gone, or JetStream cannot read its description")
+)
+
+// DamageError says that the log is not whole. The events before First are.
+type DamageError struct {
+	// First is the first event that is missing or bad.
+	First events.Seq
+	// Known is the last event known to have been stored, or 0.
+	Known events.Seq
+	Cause error
+}
+
+func (e *DamageError) Error() string {
+	place := fmt.Sprintf("event %d", e.First)
+	if e.Known >= e.First {
+		place += fmt.Sprintf(" (of at least %d)", e.Known)
+	}
+	return fmt.Sprintf("the log is damaged at %s: %v. Nothing was deleted. Put the home back from a backup, "+
+		"or save what is whole with `authority audit export -o FILE` and load it with `authority restore FILE`", place, e.Cause)
+}
+
+func (e *DamageError) Unwrap() error { return e.Cause }
