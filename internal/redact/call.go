@@ -1,0 +1,38 @@
+package redact
+
+import (
+	"github.com/agent-authority/authority/protocol"
+)
+
+// Call returns a tool's input as the log keeps it: compact, with secrets masked
+// and file contents replaced by their size and digest. masked says whether there
+// was a secret. m also knows this call's secrets wherever else they turn up.
+//
+// m does not know the file contents, so a summary is made from stored.
+func (k Key) Call(tool string, in protocol.Input) (m *Masker, stored protocol.Input, masked bool) {
+	m = k.Masker()
+	if in == nil {
+		return m, nil, false
+	}
+	arguments := make(map[string]any, len(in))
+	for name, raw := range in {
+		arguments[name] = decodeJSON(raw)
+	}
+	k.dropContents(tool, arguments)
+
+	var secrets []string
+	learner := Masker{key: k, seen: func(secret string) { secrets = append(secrets, secret) }}
+	if masked = learner.object(arguments); masked {
+		m.learnt = newLearnt(secrets)
+		if command, ok := arguments["command"].(string); ok {
+			m.learnt.forgetCode(command, 0)
+		}
+		m.object(arguments)
+	}
+
+	stored = make(protocol.Input, len(arguments))
+	for name, argument := range arguments {
+		stored[name] = encodeJSON(argument)
+	}
+	return m, stored, masked
+}

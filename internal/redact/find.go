@@ -1,0 +1,111 @@
+package redact
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+)
+
+// maxDepth bounds how many layers of quoting are parsed, and so the work. Below
+// that a text is read as prose.
+const maxDepth = 6
+
+// layer is a whole string, or the inside of a quoted word of another layer.
+type layer struct {
+	text  string
+	depth int
+	// role is that of the word that holds the text.
+	role role
+	// data says that no layer above runs anything as code.
+	data bool
+}
+
+// find returns the secrets in the layer, in order and without overlaps.
+func (l layer) find() []edit {
+	s := scanner{text: l.text, sought: l.role.programs, hinted: l.role.programs}
+	s.scan()
+	if len(s.clues) == 0 {
+		return tidy(s.tokens)
+	}
+	isJSON := hasAnyPrefix(strings.TrimSpace(l.text), "{", "[") && !hasSubstitution(l.text) && json.Valid([]byte(l.text))
+	var parsed *script
+	if !isJSON && l.depth < maxDepth {
+		parsed = parseScript(l.text)
+	}
+	edits, entered, done := s.tokens, map[*word]bool{}, 0
+	for _, c := range s.clues {
+		if c.value < done || s.overspent() {
+			continue
+		}
+		at, inWord := place{}, false
+		if parsed != nil {
+			at, inWord = parsed.at(c.value)
+		}
+		if inWord && at.hides(c) {
+			if !entered[at.word] {
+				entered[at.word] = true
+				edits = append(edits, l.enter(at.word, parsed.runs)...)
+			}
+			continue
+		}
+		var v value
+		switch v = l.wholeValue(c, parsed); {
+		case v.end > 0:
+		case inWord:
+			v = l.wordValue(c, at)
+		case parsed == nil:
+			v = l.proseValue(c, isJSON)
+		}
+		found := v.secrets(c)
+		if len(found) > 0 {
+			edits, done = append(edits, found...), found[len(found)-1].end
+		} else {
+			s.spend(v.read)
+		}
+	}
+	return tidy(edits)
+}
+
+// hides reports whether the clue lies inside quotes, where only the word's own
+// text can tell what it means.
+func (p place) hides(c clue) bool {
+	piece := p.piece()
+	return piece.kind == quoted || piece.kind == closing ||
+		piece.kind == expansion && p.inQuotes() ||
+		piece.kind == escaped && c.form == member && quotes.at(p.word.text, piece.from)
+}
+
+func (p place) inQuotes() bool {
+	before := p.index - 1
+	return before >= 0 && (p.word.pieces[before].kind == quoted || p.word.pieces[before].kind == opening)
+}
+
+// enter finds the secrets inside a quoted word.
+func (l layer) enter(w *word, runs bool) (edits []edit) {
+	inner := layer{text: w.text, depth: l.depth + 1, role: w.role, data: !runs && (l.data || l.depth == 0)}
+	if !strings.HasPrefix(w.text, "-") {
+		inner.role.programs = 0
+	}
+	for _, e := range inner.find() {
+		edits = append(edits, w.toSource(e)...)
+	}
+	return edits
+}
+
+// tidy sorts edits and joins those that overlap.
+func tidy(edits []edit) []edit {
+	if len(edits) < 2 {
+		return edits
+	}
+	slices.SortStableFunc(edits, func(a, b edit) int { return cmp.Or(a.start-b.start, b.end-a.end) })
+	kept := edits[:1]
+	for _, e := range edits[1:] {
+		if last := &kept[len(kept)-1]; e.start < last.end {
+			last.end = max(last.end, e.end)
+		} else {
+			kept = append(kept, e)
+		}
+	}
+	return kept
+}

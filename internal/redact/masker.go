@@ -1,0 +1,65 @@
+package redact
+
+import "strings"
+
+// Masker replaces secrets by markers such as REDACTED-1a2b3c4d, the same for the
+// same secret. It is safe for concurrent use.
+//
+// Mask a text before clipping it: half a secret may not be recognised.
+type Masker struct {
+	key    Key
+	learnt *learnt
+	// seen, if set, is told each secret. Such a Masker never leaves Key.Call.
+	seen func(secret string)
+}
+
+// Masker returns a Masker that knows secrets by their names and shapes.
+func (k Key) Masker() *Masker { return &Masker{key: k} }
+
+// maxPasses bounds the search for a text that masking no longer changes. A
+// marker can make a text parse that did not, so one pass is not always enough.
+const maxPasses = 4
+
+// Text returns s with its secrets masked. Masking the result changes nothing.
+func (m *Masker) Text(s string) string {
+	for range maxPasses {
+		masked := m.apply(s, m.learnt.find(s))
+		if masked = m.apply(masked, layer{text: masked}.find()); masked == s {
+			break
+		}
+		s = masked
+	}
+	return s
+}
+
+// member masks the value of a JSON member or map entry whose name is suspicious.
+func (m *Masker) member(level suspicion, s string) string {
+	if level != innocent && !hasSubstitution(s) {
+		v := value{text: s, end: len(s), quoted: true}
+		if masked := m.apply(s, v.secrets(clue{form: member, level: level})); masked != s {
+			return masked
+		}
+	}
+	return m.Text(s)
+}
+
+func (m *Masker) apply(text string, edits []edit) string {
+	if len(edits) == 0 {
+		return text
+	}
+	var out strings.Builder
+	out.Grow(len(text))
+	done := 0
+	for _, e := range edits {
+		out.WriteString(text[done:e.start])
+		if done = e.end; e.secret == "" {
+			continue
+		}
+		out.WriteString(m.key.marker(e.secret))
+		if m.seen != nil {
+			m.seen(e.secret)
+		}
+	}
+	out.WriteString(text[done:])
+	return out.String()
+}

@@ -1,0 +1,161 @@
+package redact
+
+import "strings"
+
+// suspicion says how surely a name is that of a secret.
+type suspicion uint8
+
+const (
+	innocent suspicion = iota
+	// possible names hold other things too, so the value must look generated.
+	possible
+	certain
+)
+
+// suspect judges a variable, flag, header or member by the last word of its
+// name, so that token_file, max_tokens and GIT_AUTHOR_NAME are innocent.
+func suspect(name string) suspicion {
+	var buffer, before [32]byte
+	rest, last := lastWord(name, &buffer)
+	if isQualifier(last) {
+		rest, last = lastWord(rest, &buffer)
+	}
+	level := suspectWord(last)
+	if level == innocent {
+		return innocent
+	}
+	_, previous := lastWord(rest, &before)
+	switch string(previous) {
+	case "no", "with", "without", "ask", "use", "has", "is", "show", "hide", "skip", "require", "prompt", "allow",
+		"include", "max", "min", "num", "per", "page", "next", "continuation", "cancellation", "eos", "bos", "pad",
+		"unk", "sep", "stop", "first", "last", "public", "pub", "publishable", "primary", "foreign", "sort",
+		"partition", "cache", "idempotency", "existing", "pull":
+		return innocent
+	case "api", "access", "secret", "private", "auth", "signing", "encryption", "master", "license", "account":
+		if string(last) == "key" {
+			return certain
+		}
+	case "":
+		switch {
+		case name == "PWD":
+			return innocent
+		case name == "pass" || name == "pw":
+			return possible
+		}
+	}
+	if string(last) == "base" && string(previous) != "key" { // Rails's SECRET_KEY_BASE
+		return innocent
+	}
+	return level
+}
+
+func suspectWord(word []byte) suspicion {
+	switch string(word) {
+	case "pass", "pwd", "pw", "passin", "passout", "storepass", "keypass", "sshpass", "requirepass", "authorization":
+		return certain
+	case "key", "auth", "pat", "sig", "signature", "credential", "credentials", "creds", "cookie", "jwt", "base":
+		return possible
+	}
+	if len(word) < len("token") {
+		return innocent
+	}
+	for _, ending := range [...]string{"token", "password", "secret", "passwd", "passphrase", "apikey", "accesskey", "secretkey", "privatekey", "authkey"} {
+		if start := len(word) - len(ending); start >= 0 && string(word[start:]) == ending {
+			return certain
+		}
+	}
+	return innocent
+}
+
+// isQualifier reports whether word only tells one secret from another, as in
+// API_KEY_PROD.
+func isQualifier(word []byte) bool {
+	switch string(word) {
+	case "prod", "production", "staging", "dev", "test", "live", "old", "new", "value", "v", "b", "confirmation":
+		return true
+	}
+	return false
+}
+
+// lastWord splits a name in snake, kebab or camel case, and returns its last
+// word in lower case, without a number after it. It allocates nothing.
+func lastWord(name string, buffer *[32]byte) (rest string, word []byte) {
+	end := len(name)
+	for end > 0 && !letters[name[end-1]] {
+		end--
+	}
+	start := lowers.skipBack(name, end)
+	if start == end {
+		start = uppers.skipBack(name, end)
+	} else if uppers.at(name, start-1) {
+		start--
+	}
+	word = buffer[:copy(buffer[:], name[max(start, end-len(buffer)):end])]
+	for i := range word {
+		word[i] |= 'a' - 'A'
+	}
+	return name[:start], word
+}
+
+// generated reports whether value could have come from a machine, and so is not
+// a word, a number or a file's name. It only ever confirms a suspicious name.
+func generated(value string) bool {
+	if dot := strings.LastIndexByte(value, '.'); dot >= 0 && len(value)-dot <= 5 && lowers.all(value[dot+1:]) {
+		return false
+	}
+	if strings.Contains(value, "/") && (!uppers.some(value) || strings.Contains(value, ".")) {
+		return false
+	}
+	mixed := digits.some(value) || len(value) >= 16 && uppers.some(value) && lowers.some(value) && strings.HasSuffix(value, "=")
+	return len(value) >= 12 && mixed && letters.some(value) && !spaces.some(value)
+}
+
+// placeholder reports whether value stands where a secret would, but is none:
+// a setting, a type, a pattern, a reference, a path or a marker.
+func placeholder(value string) bool {
+	if len(value) <= len("confidential") {
+		switch strings.ToLower(value) {
+		case "", "true", "false", "yes", "no", "on", "off", "0", "1", "null", "nil", "none", "undefined",
+			"allow", "ask", "deny", "read", "write", "inherit", "required", "optional",
+			"string", "str", "int", "bool", "boolean", "number", "bytes", "any", "redacted", "stdin":
+			return true
+		}
+	}
+	if startsWithMarker(value) && !alnums.at(value, markerLength) {
+		return true
+	}
+	return !strings.ContainsFunc(value, func(r rune) bool { return r > 0x7f || alnums[r] }) ||
+		isReference(value) || isPath(value)
+}
+
+func isReference(value string) bool {
+	first, last := value[0], value[len(value)-1]
+	switch {
+	case first == '<' && last == '>', first == '{' && last == '}', first == '%' && (last == '%' || len(value) == 2):
+		return true
+	case first == '$':
+		return hasAnyPrefix(value, "${", "$(") || wordChars.all(value[1:]) && !lowers.some(value)
+	}
+	return hasAnyPrefix(value, ".*", ".+", "[^", "[a-", "[A-", "[0-", `\w`, `\S`, `\s`, `\d`, "(.", "([", "id=", "env:", "file:", "op://",
+		"self.", "this.", "args.", "opts.", "options.", "config.", "cfg.", "settings.", "secrets.", "process.env.", "os.", "var.", "req.", "request.")
+}
+
+// isPath tells a path from base64 that happens to start with a slash.
+func isPath(value string) bool {
+	return hasAnyPrefix(value, "./", "../", "~/", "/Users/", "/home/", "/tmp/") ||
+		value[0] == '/' && (!uppers.some(value) || strings.Contains(value, "."))
+}
+
+// schemeLength returns the length of the "Bearer " or the like that text starts
+// with, blanks included.
+func schemeLength(text string) int {
+	end := tokenChars.skip(text[:min(len(text), 8)], 0)
+	if !blanks.at(text, end) {
+		return 0
+	}
+	switch strings.ToLower(text[:end]) {
+	case "bearer", "basic", "token", "apikey", "api-key", "key", "bot", "oauth", "ssws", "dpop", "ntlm":
+		return blanks.skip(text, end)
+	}
+	return 0
+}

@@ -1,0 +1,151 @@
+package redact
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// role is what its command makes of a word.
+type role struct {
+	// command says that the word names the program, or the one that it wraps.
+	command bool
+	// setting says that a word like NAME=value is all data, as after `docker -e`.
+	setting bool
+	// programs are those named earlier in the command.
+	programs programs
+}
+
+// script is a text that parses as shell.
+type script struct {
+	file  *syntax.File
+	words []*word
+	// places lists the pieces of all words in the order of the source.
+	places []place
+	// runs says that something here may run a quoted word as code.
+	runs bool
+}
+
+type place struct {
+	word  *word
+	index int
+}
+
+func (p place) piece() piece { return p.word.pieces[p.index] }
+
+// parseScript returns nil if source is not shell. The parser bounds nesting.
+func parseScript(source string) *script {
+	file, err := syntax.NewParser(syntax.KeepComments(true)).Parse(strings.NewReader(source), "")
+	if err != nil {
+		return nil
+	}
+	s := &script{file: file}
+	roles := map[*syntax.Word]role{}
+	bodies := map[*syntax.Word]*syntax.Redirect{}
+	syntax.Walk(file, func(node syntax.Node) bool {
+		d := decoder{source: source}
+		switch node := node.(type) {
+		case *syntax.CallExpr:
+			s.cast(node.Args, roles)
+		case *syntax.DeclClause:
+			for _, arg := range node.Args {
+				roles[arg.Value] = role{setting: arg.Naked}
+			}
+		case *syntax.Redirect:
+			if node.Hdoc != nil {
+				bodies[node.Hdoc] = node
+			}
+		case *syntax.Comment:
+			start, end := bounds(source, node)
+			d.add(quoted, start+1, end, source[min(start+1, end):end])
+			s.add(d.word(role{}))
+		case *syntax.Word:
+			if heredoc := bodies[node]; heredoc != nil {
+				d.heredoc(heredoc)
+			} else {
+				d.parts(node.Parts, bare, "")
+			}
+			s.add(d.word(roles[node]))
+		}
+		return true
+	})
+	slices.SortFunc(s.places, func(a, b place) int { return cmp.Compare(a.piece().start, b.piece().start) })
+	return s
+}
+
+func (s *script) add(w *word) {
+	s.words = append(s.words, w)
+	for i := range w.pieces {
+		s.places = append(s.places, place{w, i})
+	}
+}
+
+// cast gives each word of a simple command its role.
+func (s *script) cast(args []*syntax.Word, roles map[*syntax.Word]role) {
+	next := role{command: true}
+	for _, arg := range args {
+		text := arg.Lit()
+		current := next
+		if current.command && arg != args[0] && (strings.HasPrefix(text, "-") || strings.Contains(text, "=") || strings.HasPrefix(args[0].Lit(), "-")) {
+			current.command = false // a wrapper's own argument
+		} else {
+			next.command = current.command && isWrapper(text)
+		}
+		if next.command && current.programs == 0 && strings.HasPrefix(text, "--") {
+			next.command = suspect(text) == innocent
+		}
+		roles[arg] = current
+		next.programs = next.programs.then(text)
+		switch text {
+		case "env", "--env", "--build-arg", "--data-urlencode", "-F", "--form", "--from-literal":
+			next.setting = true
+		default:
+			next.setting = text == "-e" && next.programs&container != 0
+		}
+	}
+	s.runs = s.runs || next.programs&runner != 0
+}
+
+func isWrapper(name string) bool {
+	switch name {
+	case "sudo", "doas", "env", "exec", "command", "nohup", "nice", "xargs":
+		return true
+	}
+	return false
+}
+
+// at returns the piece that holds the source's byte i.
+func (s *script) at(i int) (place, bool) {
+	n := sort.Search(len(s.places), func(n int) bool { return s.places[n].piece().start > i }) - 1
+	if n < 0 || s.places[n].piece().end <= i {
+		return place{}, false
+	}
+	return s.places[n], true
+}
+
+// heredoc adds a heredoc's body.
+func (d *decoder) heredoc(r *syntax.Redirect) {
+	escapable := "$`\\\n"
+	if delimiter := r.Word.Lit(); delimiter == "" || strings.Contains(delimiter, `\`) {
+		escapable = ""
+	}
+	_, limit := heredocBounds(d.source, r)
+	for i, part := range r.Hdoc.Parts {
+		start, end := bounds(d.source, part)
+		if _, isText := part.(*syntax.Lit); isText {
+			d.literal(quoted, min(start, limit), min(end, limit), escapable)
+		} else {
+			d.parts(r.Hdoc.Parts[i:i+1], quoted, escapable)
+		}
+	}
+}
+
+// heredocBounds returns where a heredoc's body lies. The parser's own end takes
+// in the delimiter's line.
+func heredocBounds(source string, r *syntax.Redirect) (start, end int) {
+	start, end = bounds(source, r.Hdoc)
+	return start, start + strings.LastIndexByte(source[start:end], '\n') + 1
+}
