@@ -1,0 +1,126 @@
+package shell
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// call walks a simple command. Its substitutions do not see its own redirects,
+// so they read the inherited input.
+func (w *walker) call(call *syntax.CallExpr, inherited stdin) *Unit {
+	if len(call.Args) == 0 {
+		return w.assignments(call)
+	}
+	words := w.words(call.Args)
+	u := w.run(words)
+	w.prefix(call.Assigns, u, words[0].start)
+	w.ctx.stdin = inherited
+	for _, a := range call.Assigns {
+		w.expansions(a, u, false)
+	}
+	for _, word := range call.Args {
+		w.expansions(word, u, false)
+	}
+	// Unless extglob is set, !(cmd) is a subshell whose status is negated.
+	if glob, ok := call.Args[0].Parts[0].(*syntax.ExtGlob); ok && glob.Op == syntax.GlobExcept {
+		w.payload(&Word{Value: glob.Pattern.Value, start: words[0].start}, u, false)
+	}
+	return u
+}
+
+// run adds the unit for a program and its arguments, and those that it runs.
+func (w *walker) run(words []Word) *Unit {
+	name := &words[0]
+	u := w.unit(w.src.slice(name.start, words[len(words)-1].end))
+	defer w.leave()
+	if !w.enter() {
+		return u
+	}
+	directory, base := path.Split(name.Value)
+	_, redefined := w.functions[name.Value]
+	u.Program, u.Words = base, words[1:]
+	u.Standard = slices.Contains(standardDirectories, directory) && !redefined
+	p := programs[base]
+	if name.expands || name.rewritten || name.Glob != "" {
+		u.floor("its program is named by an expansion")
+		u.Standard, p = false, nil
+	}
+	if p == nil {
+		p = unknownProgram
+	}
+	if p.floor != "" {
+		u.floor(p.floor)
+	}
+	switch {
+	case p.subcommands != nil:
+		w.git(p, name, u)
+	case p.runs != runsNone:
+		w.wrap(p, u)
+	default:
+		w.operands(p, u.Words, u, w.place)
+	}
+	w.spell(name, u)
+	return u
+}
+
+// spell gives a unit its normalised texts.
+func (w *walker) spell(name *Word, u *Unit) {
+	if !path.IsAbs(name.plain) && u.Subcommand == 0 && spelledPlainly(name, u) {
+		return
+	}
+	resolved := !name.expands && !name.rewritten && slices.ContainsFunc(u.Words, func(word Word) bool { return word.rewritten })
+	program := name.plain
+	for _, values := range []bool{false, true} {
+		if values && !resolved {
+			break
+		}
+		arguments := joinWords(u.Words, values)
+		w.spendText(len(arguments))
+		u.addSpelling(name.plain + arguments)
+		if path.IsAbs(name.plain) {
+			program = path.Base(name.plain)
+			u.addSpelling(program + arguments)
+		}
+		if u.Subcommand > 0 {
+			u.addSpelling(program + joinWords(u.Words[u.Subcommand:], values))
+		}
+	}
+}
+
+// spelledPlainly reports whether the text is already its words joined by blanks.
+func spelledPlainly(name *Word, u *Unit) bool {
+	rest, ok := strings.CutPrefix(u.Text, name.plain)
+	for i := 0; ok && i < len(u.Words); i++ {
+		if rest, ok = strings.CutPrefix(rest, " "); ok && !u.Words[i].rewritten {
+			rest, ok = strings.CutPrefix(rest, u.Words[i].plain)
+		} else {
+			return false
+		}
+	}
+	return ok && rest == ""
+}
+
+// joinWords puts a blank before each word: its value, or else with expansions
+// as written.
+func joinWords(words []Word, values bool) string {
+	var text strings.Builder
+	for i := range words {
+		switch word := &words[i]; {
+		case values && word.rewritten:
+			text.WriteString(" " + word.Value)
+		case !word.further:
+			text.WriteByte(' ')
+			text.WriteString(word.plain)
+		}
+	}
+	return text.String()
+}
+
+func (u *Unit) addSpelling(text string) {
+	if text != u.Text && !slices.Contains(u.Normalised, text) {
+		u.Normalised = append(u.Normalised, text)
+	}
+}

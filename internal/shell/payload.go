@@ -1,0 +1,137 @@
+package shell
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// payload walks a text that u runs as commands, and reports whether it could.
+func (w *walker) payload(text *Word, u *Unit, sameShell bool) bool {
+	if text.expands {
+		u.floor("the commands that it runs have an expansion in them")
+		return false
+	}
+	defer w.leave()
+	if !w.enter() {
+		return false
+	}
+	outer, values, start := w.ctx, w.values, w.begin()
+	w.ctx.wrapper, w.values = u, nil
+	w.script(source{text: strings.Trim(text.Value, " \t\n"), anchor: w.src.position(text.start)})
+	w.ctx, w.values = outer, values
+	if sameShell {
+		w.endCompound(start)
+	} else {
+		w.endSubshell(start)
+	}
+	return true
+}
+
+func (w *walker) eval(u *Unit) []Word {
+	words := u.Words
+	if len(words) > 0 && words[0].Value == "--" {
+		words = words[1:]
+	}
+	if len(words) == 0 {
+		return nil
+	}
+	texts := make([]string, len(words))
+	joined := Word{start: words[0].start}
+	for i, word := range words {
+		texts[i], joined.expands = word.Value, joined.expands || word.expands
+	}
+	if joined.Value = strings.Join(texts, " "); w.payload(&joined, u, true) {
+		return nil
+	}
+	return words
+}
+
+// trap walks the handler, which runs when a signal comes or the shell ends.
+func (w *walker) trap(p *program, u *Unit) []Word {
+	s := p.scan(u.Words)
+	if !s.next() || !s.operand || s.value == "-" || s.last+1 == len(u.Words) || !w.payload(&u.Words[s.last], u, false) {
+		return u.Words
+	}
+	return nil
+}
+
+func (w *walker) aliases(u *Unit) {
+	for i := range u.Words {
+		if _, text, found := strings.Cut(u.Words[i].Value, "="); found {
+			definition := u.Words[i].tail(text)
+			w.payload(&definition, u, false)
+		}
+	}
+}
+
+const readsStream = "it runs commands that come from another program"
+
+// shell walks bash or its like, and returns the words that are its own.
+func (w *walker) shell(p *program, u *Unit) []Word {
+	words := u.Words
+	flags, first, ok := shellOptions(p, words)
+	switch {
+	case !ok:
+		if u.Standard && first >= 0 {
+			u.floor(unknownOption)
+		}
+	case flags.command:
+		if !u.Standard {
+			break
+		}
+		if first == len(words) {
+			u.floor(unreadRunner)
+		} else if w.payload(&words[first], u, false) {
+			return slices.Concat(words[:first], words[first+1:])
+		}
+	case first == len(words) || flags.input || slices.Contains(standardInput, words[first].Value):
+		w.shellInput(u)
+	case isStream(&words[first]):
+		u.floor(readsStream)
+	}
+	return words
+}
+
+func (w *walker) shellInput(u *Unit) {
+	input := w.ctx.stdin
+	if u.readsInput = true; input.piped {
+		u.floor(readsStream)
+	}
+	if input.document != nil && u.Standard {
+		w.ctx.stdin = stdin{}
+		w.payload(input.document, u, false)
+		w.ctx.stdin = input
+	}
+}
+
+// shellFlags says whether a shell was given -c and -s.
+type shellFlags struct{ command, input bool }
+
+// shellOptions returns a shell's flags and the index of
+// its first operand. A shell reads them unlike getopt: "+" starts one too, and
+// an o anywhere in a cluster takes the next word. If there is no operand to
+// find, ok is false; and first is -1 if that is because the shell runs nothing.
+func shellOptions(p *program, words []Word) (flags shellFlags, first int, ok bool) {
+	for ; first < len(words); first++ {
+		text := words[first].Value
+		switch o, known := p.options[text]; {
+		case text == "--" || text == "-":
+			return flags, first + 1, true
+		case known && len(text) > 1:
+			if o.meaning == runsNothing {
+				return flags, -1, false
+			}
+		case text == "" || text[0] != '-' && text[0] != '+':
+			return flags, first, true
+		case strings.ContainsFunc(text[1:], func(r rune) bool { return r > unicode.MaxASCII || !unicode.IsLetter(r) }):
+			return flags, first, false
+		case len(text) > len("-oerr") && text[1] == 'o': // its value is attached
+		default:
+			flags.command = flags.command || strings.Contains(text, "c")
+			flags.input = flags.input || strings.Contains(text, "s")
+			first += strings.Count(strings.ToLower(text), "o")
+		}
+	}
+	return flags, len(words), true
+}

@@ -1,0 +1,291 @@
+package shell
+
+import (
+	"slices"
+	"strings"
+)
+
+// This file holds all that the package knows about single programs.
+
+// program describes one program. The zero value is one of which nothing is
+// known: each argument may be a file that it reads or writes.
+type program struct {
+	options     options
+	subcommands map[string]*program
+
+	runs runKind
+	// seenThrough says that a standard one needs no allow of its own.
+	seenThrough bool
+	// sameShell says that what it runs can change the shell's own state.
+	sameShell bool
+	// A wrapper's command follows its options, then NAME=value words if it
+	// takesAssignments, then so many leadingOperands.
+	takesAssignments bool
+	leadingOperands  int
+	// addsArguments says that the inner command gets more than the line shows.
+	addsArguments bool
+
+	// floor is why it is always floored, and floorWords are operands that floor it.
+	floor      string
+	floorWords []string
+
+	onlyReads bool // when standard, and without an option that writesFiles
+	onlyText  bool // when standard, no argument names a file
+	// patterns is how many of its first operands are patterns and not files.
+	patterns int
+	// verbs may come before the pattern, which is then a file if one exists.
+	verbs []string
+	// language reads its script.
+	language func(script string) findings
+	// revisionPaths says that an operand REV:PATH shows the file PATH.
+	revisionPaths bool
+
+	moves moveKind
+	// namesVariables says that its operands are variables that it sets: with
+	// onlyAssignments, just those written NAME=value.
+	namesVariables, onlyAssignments bool
+	// evaluates says that it may expand an array subscript in an argument.
+	evaluates bool
+}
+
+// runKind says how a program takes the commands that it runs.
+type runKind uint8
+
+const (
+	runsNone    runKind = iota
+	runsCommand         // as its remaining words
+	runsJoined          // as a payload: all its words, joined
+	runsShell           // as a payload after -c, or on standard input
+	runsActions         // after find's -exec
+	runsHandler         // as a payload: its first operand
+	runsAliases         // as payloads: what follows each NAME=
+	runsFile            // from a file, which is not judged unless it is a stream
+)
+
+type moveKind uint8
+
+const (
+	staysPut moveKind = iota
+	movesBase
+	pushesBase
+	popsBase
+)
+
+const (
+	privileged   = "it runs a command with another user's rights"
+	unreadRunner = "it runs a command in a way that cannot be read from the line"
+
+	information = "--help --version"
+	searchText  = `-A= -B= -C= -m= --include= --exclude= --exclude-dir= --glob= --iglob= --type= --type-not= --type-add=
+		--context= --after-context= --before-context= --max-count= --max-depth= --max-columns= --max-filesize=
+		--threads= --replace= --encoding= --sort= --sortr= `
+	patternFile = "-f= --file= --from-file= "
+)
+
+// lists are the options of one program, by their meaning.
+type lists = map[meaning]string
+
+func search(moreText, floors string) *program {
+	return &program{patterns: 1, options: table(lists{
+		takesText: searchText + moreText, takesText | givesPattern: "-e= --regexp=",
+		takesFile | givesPattern: patternFile, givesPattern: "--files", runsAnything: floors,
+	})}
+}
+
+func readOnly(p *program) *program {
+	p.onlyReads = true
+	return p
+}
+
+func through(p program, plain string) *program {
+	p.runs, p.seenThrough, p.options = runsCommand, true, table(lists{plainOption: plain, runsNothing: information})
+	return &p
+}
+
+func awk() *program {
+	return &program{onlyReads: true, patterns: 1, language: readAwk, options: table(lists{
+		takesText: "-F= -v=", takesText | writesFiles: "-i=", writesFiles: "--include= --in-place --inplace",
+		plainOption: "--field-separator= --assign=", takesText | takesScript | givesPattern: "-e= --source=",
+		takesFile | givesPattern | writesFiles: patternFile + "-E= --exec=", runsAnything: "-l= --load=",
+	})}
+}
+
+// programs is keyed by base name. Names that share an entry share a line.
+var programs = byName(map[string]*program{
+	"env":   through(program{takesAssignments: true}, "-i -u= -0 -v --ignore-environment --unset="),
+	"time":  {runs: runsCommand, seenThrough: true, sameShell: true, options: table(lists{plainOption: "-p -v -l -a -f= --verbose --portability", takesFile: "-o="})},
+	"nice":  through(program{}, "-n= --adjustment= -0 -1 -2 -3 -4 -5 -6 -7 -8 -9"),
+	"nohup": through(program{}, ""),
+	"exec":  through(program{}, "-c -l -a="),
+	"timeout": through(program{leadingOperands: 1},
+		"-v -s= -k= --verbose --foreground --preserve-status --signal= --kill-after="),
+	"command":              {runs: runsCommand, seenThrough: true, sameShell: true, options: table(lists{plainOption: "-p", runsNothing: "-v -V"})},
+	"eval":                 {runs: runsJoined, seenThrough: true, sameShell: true},
+	"bash sh dash zsh ksh": {runs: runsShell, seenThrough: true, options: table(lists{plainOption: "--login --noprofile --norc --posix", runsNothing: information})},
+
+	"xargs": {runs: runsCommand, addsArguments: true, options: table(lists{
+		plainOption: `-0 -r -t -x -n= -P= -L= -d= -E= -s= -l? --null --no-run-if-empty --verbose --max-args= --max-procs= --delimiter=`,
+		takesFile:   "-a= --arg-file=", takesMarker: "-I= -i? --replace?", runsNothing: information,
+	})},
+	"sudo": {runs: runsCommand, takesAssignments: true, floor: privileged, options: table(lists{
+		plainOption: "-u= -g= -p= -E -H -n -S -k -b -i -s -A --user= --group= --preserve-env? --non-interactive --login --shell --set-home",
+		runsNothing: information + " -l -v",
+	})},
+	"doas":     {runs: runsCommand, floor: privileged, options: table(lists{plainOption: "-u= -n"})},
+	"find":     {runs: runsActions, onlyReads: true},
+	"builtin":  {runs: runsCommand, sameShell: true},
+	"trap":     {runs: runsHandler, options: table(lists{runsNothing: "-l -p"})},
+	"alias":    {runs: runsAliases},
+	"source .": {runs: runsFile},
+
+	"setsid stdbuf watch flock parallel rust-parallel rush": {floor: unreadRunner},
+	"fd fdfind": {options: table(lists{runsAnything: "-x -X --exec --exec-batch", plainOption: "-e= -t= -d= -E= -S= -c= -j= -o="})},
+	"shopt":     {floorWords: []string{"dotglob", "nocaseglob", "cdable_vars"}},
+	"hash":      {options: table(lists{runsAnything: "-p"})},
+	"enable":    {options: table(lists{runsAnything: "-f"})},
+	"compgen":   {options: table(lists{runsAnything: "-C -W"})},
+
+	"cat head tail less wc ls stat file diff cmp du": {onlyReads: true},
+	"sort": {onlyReads: true, options: table(lists{
+		takesFile | writesFiles: "-o= --output=", runsAnything: "--compress-program=", plainOption: "-k= -t= -S= -T=",
+	})},
+	"tree":          {onlyReads: true, options: table(lists{writesFiles: "-o"})},
+	"grep":          readOnly(search("", "")),
+	"egrep fgrep":   search("", ""),
+	"rg":            readOnly(search("-g= -t= -T= -j= -M= -r= -E= --color=", "--pre= --hostname-bin=")),
+	"awk gawk nawk": awk(),
+	"sed": {onlyReads: true, patterns: 1, language: readSed, options: table(lists{
+		takesText | takesScript | givesPattern: "-e= --expression=", takesFile | givesPattern | writesFiles: patternFile,
+		takesSuffix | writesFiles: "-i?", writesFiles: "--in-place? -I", plainOption: "-l= --line-length=",
+	})},
+	"jq": {onlyReads: true, patterns: 1, options: table(lists{
+		takesText: "--arg== --argjson== --indent=", takesFile | givesPattern: patternFile,
+	})},
+	"yq": {patterns: 1, verbs: []string{"e", "eval", "ea", "eval-all"}, options: table(lists{
+		takesText: "--arg== --argjson== -o= -p= -I=", takesFile | givesPattern: patternFile,
+	})},
+	"sd": {patterns: 2, options: table(lists{takesText: "-n= -f="})},
+
+	"echo":   {onlyText: true},
+	"printf": {onlyText: true, options: table(lists{namesVariable: "-v="})},
+	"test [": {onlyText: true, evaluates: true},
+	"gh":     {options: table(lists{takesText: "--title= --body="})},
+	"git": {subcommands: byName(map[string]*program{
+		"commit tag merge stash notes": {options: table(lists{takesText: "-m= --message=", takesFile: "-F=", plainOption: "-C= -c= -t= -S?"})},
+		"log":                          {options: table(lists{takesText: "-S= -G= --grep=", plainOption: "-L= -O="})},
+		"grep":                         search("", "-O? --open-files-in-pager?"),
+		"show cat-file diff":           {revisionPaths: true},
+		"check-ignore":                 {onlyText: true},
+	})},
+
+	"cd":    {moves: movesBase},
+	"pushd": {moves: pushesBase},
+	"popd":  {moves: popsBase},
+
+	"export local declare":   {seenThrough: true, namesVariables: true, onlyAssignments: true},
+	"typeset readonly unset": {namesVariables: true, onlyAssignments: true},
+	"let":                    {namesVariables: true, evaluates: true},
+	"getopts":                {namesVariables: true},
+	"wait":                   {options: table(lists{namesVariable: "-p="})},
+	"read":                   {namesVariables: true, options: table(lists{namesVariable: "-a=", plainOption: "-d= -i= -n= -N= -p= -t= -u="})},
+	"mapfile readarray":      {namesVariables: true, options: table(lists{runsAnything: "-C=", plainOption: "-d= -n= -O= -s= -u= -c="})},
+})
+
+// unknownProgram stands for every program that is not listed.
+var unknownProgram = &program{}
+
+func byName[T any](entries map[string]T) map[string]T {
+	all := map[string]T{}
+	for names, entry := range entries {
+		for name := range strings.FieldsSeq(names) {
+			all[name] = entry
+		}
+	}
+	return all
+}
+
+// standardDirectories are where a program is taken to be what its name says.
+var standardDirectories = []string{"", "/bin/", "/usr/bin/", "/usr/local/bin/", "/opt/homebrew/bin/"}
+
+// standardInput are the operands with which a shell still reads standard input.
+var standardInput = []string{"/dev/stdin", "/dev/fd/0", "/proc/self/fd/0"}
+
+// Commands whose output is known, as they must be written in a substitution.
+const (
+	printsBase     = "pwd"
+	printsTopLevel = "git rev-parse --show-toplevel"
+	// temporaryName stands for the fresh name that mktemp prints.
+	temporaryName = "/tmp/tmp.XXXXXXXXXX"
+)
+
+var printsTemporary = []string{"mktemp", "mktemp -d"}
+
+// What find's arguments do.
+var (
+	findActions = []string{"-exec", "-execdir", "-ok", "-okdir"}
+	findWrites  = []string{"-delete", "-fprint*", "-fls"}
+	findNames   = []string{"-name", "-iname", "-path", "-ipath", "-wholename", "-regex", "-iregex"}
+)
+
+// gitOption describes an option that comes before git's subcommand.
+type gitOption struct {
+	valued    bool
+	short     bool // the short text leaves it out
+	exact     bool // with it, only the exact command is suggested
+	directory bool // its value is the base of the later words
+	config    bool // its value is KEY=VALUE
+}
+
+var gitOptions = byName(map[string]gitOption{
+	"-C":                                {valued: true, short: true, directory: true},
+	"--no-pager":                        {short: true},
+	"-c --config-env":                   {valued: true, exact: true, config: true},
+	"--git-dir --work-tree --exec-path": {valued: true, exact: true},
+	"--namespace --attr-source":         {valued: true},
+	`-p -P --paginate --bare --no-replace-objects --no-optional-locks --no-lazy-fetch --no-advice
+		--literal-pathspecs --glob-pathspecs --noglob-pathspecs --icase-pathspecs`: {},
+})
+
+// riskyGitKeys name a program for git to run. Those of pagerGitKeys may be harmless.
+var (
+	riskyGitKeys = strings.Fields(`alias.* include* filter.* pager.* credential.* *.pager *.editor *command *.cmd *.program
+		*.textconv *.driver *.uploadpack *.receivepack core.fsmonitor core.hookspath core.askpass core.gitproxy diff.external`)
+	pagerGitKeys = []string{"core.pager", "core.editor"}
+)
+
+// riskyVariables change what a command runs, whatever their value.
+var riskyVariables = strings.Fields(`PATH LD_* DYLD_* BASH_ENV ENV PYTHONSTARTUP GIT_SSH_COMMAND GIT_EXTERNAL_DIFF GIT_CONFIG_*
+	GIT_SSH GIT_ASKPASS GIT_EXEC_PATH GIT_PROXY_COMMAND RIPGREP_CONFIG_PATH LESSOPEN LESSCLOSE ZDOTDIR
+	PS4 PROMPT_COMMAND SHELLOPTS BASHOPTS BASH_FUNC_* BASH_CMDS BASH_ALIASES GLOBIGNORE CDPATH`)
+
+// harmlessValues has the variables that do so with all but some values.
+var harmlessValues = byName(map[string]func(string) bool{
+	"PAGER GIT_PAGER EDITOR GIT_EDITOR GIT_SEQUENCE_EDITOR": harmlessPager,
+	"NODE_OPTIONS": harmlessNodeOptions,
+})
+
+func harmlessPager(value string) bool {
+	return slices.Contains([]string{"cat", "less", "true", ""}, value)
+}
+
+var harmlessNodeFlags = strings.Fields(`--max-old-space-size --max_old_space_size --max-semi-space-size --stack-trace-limit
+	--enable-source-maps --no-warnings --no-deprecation --trace-warnings --trace-deprecation --experimental-vm-modules
+	--openssl-legacy-provider`)
+
+func harmlessNodeOptions(value string) bool {
+	flags := strings.Fields(value)
+	return len(flags) > 0 && !slices.ContainsFunc(flags, func(flag string) bool {
+		name, number, _ := strings.Cut(flag, "=")
+		return !slices.Contains(harmlessNodeFlags, name) || strings.Trim(number, "0123456789") != ""
+	})
+}
+
+// arities say how many words of a command a suggested grant keeps: by the
+// longest listed prefix, and else one. A "/" stands for the blank in a prefix.
+var arities = byName(map[string]int{
+	`git hg svn npm npx pnpm yarn bun deno pip pip3 uv cargo go bundle docker podman kubectl helm gh fly vercel wrangler
+		bazel terraform tofu pulumi systemctl service brew apt apt-get yum dnf`: 2,
+	`aws az gcloud npm/run npm/exec pnpm/run pnpm/exec pnpm/dlx yarn/run bun/run bun/x deno/run deno/task deno/compile
+		uv/run uv/pip go/run bundle/exec docker/compose docker/container docker/image docker/network docker/volume
+		podman/compose gh/pr gh/issue gh/repo`: 3,
+})

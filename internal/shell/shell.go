@@ -1,0 +1,146 @@
+// Package shell reads a bash command line: the commands that it would run, and
+// the words in it that may name files. It runs nothing and sees no disk.
+//
+// What it cannot read it floors, so that no specific rule allows it. It cannot
+// know what a program does with its arguments beyond the table in programs.go,
+// nor any value that exists only at run time.
+package shell
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agent-authority/authority/protocol"
+)
+
+// Env is what is known of the shell before the line runs.
+type Env struct {
+	Home string
+	Base string // the working directory, absolute and clean
+	// TopLevel is the top of the git work tree, or empty if that is not known.
+	TopLevel string
+}
+
+// Line is a command line taken apart.
+type Line struct {
+	// Units has every command at any depth, an enclosing one first.
+	Units []*Unit
+	// Args has every word that may name a file, in source order.
+	Args []Arg
+}
+
+// Unit is one simple command, assignment, declaration or test.
+type Unit struct {
+	// Text is the source as written, from the program to the last word.
+	Text string
+	// Short is a standard git's Text without a leading -C or --no-pager, if any.
+	Short string
+	// Normalised has the other spellings, which may meet a rule that restricts
+	// but never earn an allow.
+	Normalised []string
+
+	// Program is the base name of the program word; empty if there is none.
+	Program string
+	// Standard says that the program is a bare name or in a system directory.
+	Standard bool
+	// Words are the arguments, after brace expansion and field splitting. A
+	// wrapper's include those of its inner command.
+	Words []Word
+	// Subcommand is the index in Words of git's subcommand, which may be len(Words).
+	Subcommand int
+	// Redirects are the file redirects of the unit's own statement.
+	Redirects []Redirect
+	// Base is the directory in which the unit starts; empty if it is not known.
+	Base string
+
+	// Inner has the commands that a wrapper runs, and Wrapper points back.
+	Inner   []*Unit
+	Wrapper *Unit
+	// SeenThrough says that the unit needs no allow of its own.
+	SeenThrough bool
+	// Floor says why the unit's effect cannot be read; empty if it can.
+	Floor string
+	// Assignments is the source of the leading NAME=value words, up to Text, if
+	// one of them changes what runs. Variable is that one's name.
+	Assignments, Variable string
+
+	InPipeline, InBackground bool
+	// Function names the function in whose body the unit is.
+	Function string
+
+	// exact says that no wider grant than the whole text is suggested.
+	exact bool
+	// readsInput says that the unit is a shell whose script is its input.
+	readsInput bool
+}
+
+// Use says what a command may do to a file. The zero value is both.
+type Use uint8
+
+// The uses.
+const (
+	ReadsAndWrites Use = iota
+	Reads
+	Writes
+)
+
+// Redirect is a redirect to or from a file.
+type Redirect struct {
+	Target Word
+	Use    Use
+}
+
+// Role says how sure it is that an Arg names a file.
+type Role uint8
+
+// The roles.
+const (
+	Operand   Role = iota // may be a path, or hold one
+	Mention               // likewise, but of cd or for, which change no file
+	Target                // of a redirect: always a path
+	Directory             // of git -C: always a path
+	Filter                // a path only if such a file exists
+)
+
+// Arg is a word that may name a file.
+type Arg struct {
+	Word *Word
+	Role Role
+	Use  Use
+	// Unit is nil for an item of a for list and for a compound's redirect.
+	Unit *Unit
+	// Base is the directory that the word is relative to; empty if unknown.
+	// OtherBase is set where the shell may be elsewhere, as after a cd in an if.
+	Base, OtherBase string
+
+	position int
+}
+
+// Parse reads a command line. A line that is not valid bash is one floored
+// unit, not an error: the only errors are those of a limit.
+func Parse(command string, env Env) (*Line, error) {
+	if len(command) > protocol.MaxCommandBytes {
+		return nil, fmt.Errorf("the command is %d bytes long, and the limit is %d; put long text in a file with the write tool",
+			len(command), protocol.MaxCommandBytes)
+	}
+	// Only what bash takes for a blank may go from the front: after any other
+	// space, a # does not start a comment.
+	command = strings.TrimRight(strings.TrimLeft(command, " \t\n"), " \t\r\n")
+	w := walker{env: env, line: &Line{}, place: place{base: env.Base}}
+	w.script(source{text: command, anchor: -1})
+	if len(w.line.Units) == 0 {
+		w.unit(command)
+	}
+	if w.err != nil {
+		return nil, w.err
+	}
+	slices.SortStableFunc(w.line.Args, func(a, b Arg) int { return cmp.Compare(a.position, b.position) })
+	return w.line, nil
+}
+
+// floor marks the unit as one whose effect cannot be read. The first reason stays.
+func (u *Unit) floor(why string) {
+	u.Floor, u.SeenThrough = cmp.Or(u.Floor, why), false
+}

@@ -1,0 +1,182 @@
+package shell
+
+import (
+	"path"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/agent-authority/authority/internal/pathtext"
+)
+
+// place is the shell's working directory.
+type place struct {
+	base  string // empty if unknown
+	other string // where the shell may be instead, if anywhere
+}
+
+// move returns the place after a cd to target.
+func (p place) move(target *Word, home string) place {
+	dir := pathtext.ExpandHome(target.Value, home)
+	if target.Unknown || target.OtherHome || target.Glob != "" || dir == "-" {
+		return place{}
+	}
+	if path.IsAbs(dir) {
+		return place{base: path.Clean(dir)}
+	}
+	if p.base != "" {
+		p.base = pathtext.Absolute(p.base, dir)
+	}
+	if p.other != "" {
+		p.other = pathtext.Absolute(p.other, dir)
+	}
+	return p
+}
+
+// orElse returns p, noting that the shell may be at q instead.
+func (p place) orElse(q place) place {
+	if q.base != "" && q.base != p.base {
+		p.other = q.base
+	} else if q.other != "" && q.other != p.base {
+		p.other = q.other
+	}
+	return p
+}
+
+// variable is what is known of a shell variable. The zero value is nothing.
+type variable struct {
+	value string
+	known bool
+	// possible has the items of the for list that sets the variable.
+	possible []string
+	// temporary says that the value is the output of a plain mktemp.
+	temporary bool
+}
+
+type variables struct {
+	values map[string]variable
+	// assigned lists the names that were set, in order, so that the end of a
+	// compound can forget those set within it.
+	assigned []string
+	// changes counts the known values that were replaced.
+	changes int
+}
+
+func (v *variables) set(name string, to variable) {
+	if old := v.values[name]; old.known && (!to.known || old.value != to.value) {
+		v.changes++
+	}
+	if v.values == nil {
+		v.values = map[string]variable{}
+	}
+	v.values[name] = to
+	v.assigned = append(v.assigned, name)
+}
+
+// mark is the state at the start of a compound or subshell.
+type mark struct {
+	place    place
+	assigned int
+}
+
+func (w *walker) begin() mark { return mark{w.place, len(w.assigned)} }
+
+// endSubshell ends something whose cd does not outlast it.
+func (w *walker) endSubshell(start mark) {
+	w.place = start.place
+	for _, name := range w.assigned[start.assigned:] {
+		delete(w.values, name)
+	}
+}
+
+// endCompound ends something that runs in the same shell, but may not have run.
+func (w *walker) endCompound(start mark) {
+	end := w.place
+	w.endSubshell(start)
+	w.place = w.place.orElse(end)
+}
+
+// lookUp returns what is known of a variable. HOME and PWD have values even if
+// the line sets none.
+func (w *walker) lookUp(name string) variable {
+	v := w.values[name]
+	switch {
+	case v.known:
+	case name == "HOME" && w.env.Home != "":
+		v = variable{value: w.env.Home, known: true}
+	case name == "PWD" && w.place.base != "":
+		v = variable{value: w.place.base, known: true}
+	}
+	return v
+}
+
+// clobber notes that a variable is set to something that cannot be read.
+func (w *walker) clobber(name string, u *Unit, at syntax.Node) {
+	name, _, _ = strings.Cut(name, "[")
+	w.set(name, variable{})
+	if changesWhatRuns(name, "", false) {
+		w.floorAt(u, at, setsVariable(name))
+	}
+}
+
+func setsVariable(name string) string { return "it sets " + name + ", which changes what commands run" }
+
+// affect applies what a unit does to its own shell. It comes after the unit's
+// substitutions, which run first.
+func (w *walker) affect(u *Unit) {
+	for _, name := range w.functions[u.Program] {
+		if w.spendWord() {
+			w.set(name, variable{})
+		}
+	}
+	p := programs[u.Program]
+	if p == nil || !u.Standard {
+		return
+	}
+	switch {
+	case p.sameShell && p.runs == runsCommand && len(u.Inner) > 0:
+		w.affect(u.Inner[0])
+	case p.moves != staysPut:
+		w.changeDirectory(p, u)
+	}
+	for s := p.scan(u.Words); s.next(); {
+		if s.operand && p.namesVariables || s.is(namesVariable) {
+			w.setByName(s.value, &u.Words[s.last], u)
+		}
+	}
+}
+
+// setByName handles an argument such as that of read, or a quoted one of export.
+func (w *walker) setByName(argument string, word *Word, u *Unit) {
+	w.checkSubscript(word, u, nil)
+	name, _, assigns := strings.Cut(argument, "=")
+	if assigns || !programs[u.Program].onlyAssignments {
+		w.clobber(strings.TrimSuffix(name, "+"), u, nil)
+	}
+	if u.Program == "unset" {
+		w.set(name, variable{})
+	}
+}
+
+func (w *walker) changeDirectory(p *program, u *Unit) {
+	target := &Word{Value: w.lookUp("HOME").value}
+	for s := p.scan(u.Words); s.next(); {
+		if s.operand {
+			target = &u.Words[s.last]
+			break
+		}
+	}
+	delete(w.values, "PWD")
+	switch p.moves {
+	case movesBase:
+		w.place = w.place.move(target, w.env.Home)
+	case pushesBase:
+		from := w.place
+		if from.other != "" {
+			from = place{base: from.other}
+		}
+		w.place = w.place.orElse(from.move(target, w.env.Home))
+	case popsBase:
+		w.place.other = ""
+	}
+}

@@ -1,0 +1,71 @@
+package shell
+
+import (
+	"cmp"
+	"strings"
+)
+
+// Suggest returns the pattern on bash that a person might grant for the unit.
+// If exact is true it is plain text, in which a * or ? stands for itself.
+func (u *Unit) Suggest() (pattern string, exact bool) {
+	if u.needsExactGrant() {
+		return u.Text, true
+	}
+	if u.SeenThrough && len(u.Inner) > 0 {
+		return u.Inner[0].Suggest()
+	}
+	text := cmp.Or(u.Short, u.Text)
+	prefix, more, single := commandPrefix(text)
+	switch {
+	// A leading ~ would be expanded in the grant, and then miss the command.
+	case prefix == "" || prefix[0] == '~' || strings.ContainsAny(prefix, "*?"):
+		return text, true
+	case single:
+		return prefix, false
+	case more != "":
+		return prefix + " *", false
+	}
+	return text + "*", false
+}
+
+func (u *Unit) needsExactGrant() bool { return u.Floor != "" || u.Variable != "" || u.exact }
+
+// Tidy returns the text with single blanks between the words that a suggestion
+// keeps, so that the grant suggested for "git  stash pop" matches it.
+func (u *Unit) Tidy() string {
+	if u.needsExactGrant() {
+		return u.Text
+	}
+	prefix, more, _ := commandPrefix(cmp.Or(u.Short, u.Text))
+	if more == "" || strings.ContainsAny(prefix, `"'`) {
+		return u.Text
+	}
+	return prefix + " " + more
+}
+
+// commandPrefix returns the words that name what text does, joined by blanks,
+// and the text that follows them. single says that text is one word.
+func commandPrefix(text string) (prefix, more string, single bool) {
+	prefix, more = cutWord(text)
+	single = more == ""
+	second, _ := cutWord(more)
+	program := strings.ToLower(prefix)
+	arity := cmp.Or(arities[program+"/"+strings.ToLower(second)], arities[program])
+	if strings.Contains(program, "/") {
+		arity = 1
+	}
+	for ; arity > 1 && more != ""; arity-- {
+		var word string
+		word, more = cutWord(more)
+		prefix += " " + word
+	}
+	return prefix, more, single
+}
+
+func cutWord(text string) (word, rest string) {
+	const blanks = " \t\r\n"
+	if end := strings.IndexAny(text, blanks); end >= 0 {
+		return text[:end], strings.TrimLeft(text[end:], blanks)
+	}
+	return text, ""
+}

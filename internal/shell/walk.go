@@ -1,0 +1,284 @@
+package shell
+
+import (
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// walker goes through a line from left to right, as the shell would.
+type walker struct {
+	budget
+	variables
+	env   Env
+	line  *Line
+	src   source
+	place place
+	ctx   context
+	// functions has, for each function defined so far, the variables it sets.
+	functions map[string][]string
+}
+
+// context is what a statement hands down to the commands within it.
+type context struct {
+	stdin                    stdin
+	redirects                []Redirect
+	inPipeline, inBackground bool
+	function                 string
+	wrapper                  *Unit
+}
+
+// unit adds a unit in the current context.
+func (w *walker) unit(text string) *Unit {
+	u := &Unit{
+		Text: text, Base: w.place.base, Redirects: w.ctx.redirects, Wrapper: w.ctx.wrapper,
+		InPipeline: w.ctx.inPipeline, InBackground: w.ctx.inBackground, Function: w.ctx.function,
+	}
+	w.spendUnit()
+	w.spendText(len(text))
+	w.line.Units = append(w.line.Units, u)
+	if u.Wrapper != nil {
+		u.Wrapper.Inner = append(u.Wrapper.Inner, u)
+	}
+	return u
+}
+
+// floorAt floors u, or where a compound leaves no unit to floor, the node.
+func (w *walker) floorAt(u *Unit, at syntax.Node, why string) {
+	if u == nil {
+		u = w.unit(w.src.of(at))
+	}
+	u.floor(why)
+}
+
+// arg notes a word that may name a file, relative to a place.
+func (w *walker) arg(word *Word, role Role, use Use, u *Unit, at place) {
+	if word.pipe {
+		return
+	}
+	w.line.Args = append(w.line.Args, Arg{
+		Word: word, Role: role, Use: use, Unit: u,
+		Base: at.base, OtherBase: at.other, position: w.src.position(word.start),
+	})
+}
+
+func (w *walker) stmts(list []*syntax.Stmt) {
+	for _, s := range list {
+		w.stmt(s)
+	}
+}
+
+func (w *walker) stmt(s *syntax.Stmt) {
+	defer w.leave()
+	if !w.enter() || s == nil {
+		return
+	}
+	outer := w.ctx
+	if s.Background {
+		w.ctx.inBackground = true
+		defer w.endSubshell(w.begin())
+	}
+	before, first := w.place, len(w.line.Args)
+	w.redirects(s.Redirs)
+	last := len(w.line.Args)
+	u := w.command(s.Cmd, outer.stdin)
+	for i := first; i < last; i++ {
+		w.line.Args[i].Unit = u
+	}
+	after := w.place
+	w.ctx.stdin, w.place = outer.stdin, before
+	w.redirectExpansions(s.Redirs, u)
+	w.ctx, w.place = outer, after
+	if u != nil {
+		w.affect(u)
+	}
+}
+
+// command walks one command and returns its unit, or nil for a compound.
+func (w *walker) command(cmd syntax.Command, inherited stdin) *Unit {
+	switch cmd := cmd.(type) {
+	case nil:
+		return nil
+	case *syntax.CallExpr:
+		return w.call(cmd, inherited)
+	case *syntax.DeclClause:
+		return w.declaration(cmd)
+	case *syntax.TestClause:
+		return w.test(cmd)
+	case *syntax.ArithmCmd:
+		return w.arithmetic(cmd, "((")
+	case *syntax.LetClause:
+		return w.arithmetic(cmd, "let")
+	}
+	w.compound(cmd)
+	return nil
+}
+
+func (w *walker) compound(cmd syntax.Command) {
+	switch cmd := cmd.(type) {
+	case *syntax.Block:
+		w.stmts(cmd.Stmts)
+	case *syntax.BinaryCmd:
+		w.chain(cmd)
+	case *syntax.TimeClause:
+		w.timed(cmd)
+	case *syntax.Subshell:
+		defer w.endSubshell(w.begin())
+		w.stmts(cmd.Stmts)
+	case *syntax.CoprocClause:
+		defer w.endSubshell(w.begin())
+		w.ctx.stdin, w.ctx.inBackground = stdin{piped: true}, true
+		w.stmt(cmd.Stmt)
+		if cmd.Name != nil {
+			w.expansions(cmd.Name, nil, false)
+		}
+	case *syntax.FuncDecl:
+		w.function(cmd)
+	case *syntax.IfClause:
+		w.branches(cmd)
+	case *syntax.CaseClause:
+		w.cases(cmd)
+	case *syntax.WhileClause:
+		w.loop(slices.Concat(cmd.Cond, cmd.Do))
+	case *syntax.ForClause:
+		w.forLoop(cmd)
+	default:
+		w.floorAt(nil, cmd, "it uses syntax that is not understood")
+	}
+}
+
+func isPipe(cmd *syntax.BinaryCmd) bool { return cmd.Op == syntax.Pipe || cmd.Op == syntax.PipeAll }
+
+// chain walks a list or a pipeline. It unrolls the parser's left-leaning tree,
+// so that a long chain does not count as deep nesting.
+func (w *walker) chain(cmd *syntax.BinaryCmd) {
+	var room [8]*syntax.Stmt
+	reversed := append(room[:0], cmd.Y)
+	first := cmd.X
+	for {
+		left, ok := first.Cmd.(*syntax.BinaryCmd)
+		if !ok || isPipe(left) != isPipe(cmd) || len(first.Redirs) > 0 || first.Background {
+			break
+		}
+		reversed, first = append(reversed, left.Y), left.X
+	}
+	for _, s := range slices.Backward(append(reversed, first)) {
+		if !isPipe(cmd) {
+			w.stmt(s)
+			continue
+		}
+		w.ctx.inPipeline = true
+		stage := w.begin()
+		w.stmt(s)
+		w.endSubshell(stage)
+		w.ctx.stdin = stdin{piped: true}
+	}
+}
+
+// timed walks the keyword time, which counts as the program of a simple command.
+func (w *walker) timed(cmd *syntax.TimeClause) {
+	first := cmd.Stmt
+	for first != nil {
+		pipe, ok := first.Cmd.(*syntax.BinaryCmd)
+		if !ok {
+			break
+		}
+		first = pipe.X
+	}
+	start := offset(cmd.Time)
+	if first == nil || first.Cmd == nil {
+		w.unit(w.src.of(cmd)).Program = "time"
+	} else if call, ok := first.Cmd.(*syntax.CallExpr); !ok || len(call.Assigns) > 0 {
+		u := w.unit(w.src.slice(start, offset(first.Cmd.End())))
+		u.Program, u.Standard, u.SeenThrough, w.ctx.wrapper = "time", true, true, u
+	} else if offset(call.Pos()) != start { // a loop's body may be walked twice
+		keyword := []*syntax.Word{literalAt("time", start)}
+		if cmd.PosixFormat {
+			keyword = append(keyword, literalAt("-p", start+strings.Index(w.src.text[start:], "-")))
+		}
+		call.Args = append(keyword, call.Args...)
+	}
+	w.stmt(cmd.Stmt)
+}
+
+func literalAt(text string, start int) *syntax.Word {
+	return &syntax.Word{Parts: []syntax.WordPart{&syntax.Lit{
+		Value: text, ValuePos: syntax.NewPos(uint(start), 1, 1), ValueEnd: syntax.NewPos(uint(start+len(text)), 1, 1),
+	}}}
+}
+
+func (w *walker) function(cmd *syntax.FuncDecl) {
+	body := w.begin()
+	w.ctx = context{wrapper: w.ctx.wrapper}
+	if cmd.Name != nil {
+		w.ctx.function = cmd.Name.Value
+	}
+	w.stmt(cmd.Body)
+	if w.functions == nil {
+		w.functions = map[string][]string{}
+	}
+	w.functions[w.ctx.function] = slices.Clone(w.assigned[body.assigned:])
+	w.endSubshell(body)
+}
+
+func (w *walker) branches(cmd *syntax.IfClause) {
+	defer w.endCompound(w.begin())
+	for ; cmd != nil; cmd = cmd.Else {
+		w.stmts(cmd.Cond)
+		branch := w.begin()
+		w.stmts(cmd.Then)
+		w.endCompound(branch)
+	}
+}
+
+func (w *walker) cases(cmd *syntax.CaseClause) {
+	defer w.endCompound(w.begin())
+	w.expansions(cmd.Word, nil, false)
+	for _, item := range cmd.Items {
+		for _, pattern := range item.Patterns {
+			w.expansions(pattern, nil, false)
+		}
+		branch := w.begin()
+		w.stmts(item.Stmts)
+		w.endCompound(branch)
+	}
+}
+
+func (w *walker) forLoop(cmd *syntax.ForClause) {
+	defer w.endCompound(w.begin())
+	list, ok := cmd.Loop.(*syntax.WordIter)
+	if !ok {
+		w.expansions(cmd.Loop, nil, true)
+		w.loop(cmd.Do)
+		return
+	}
+	items := w.words(list.Items)
+	var values []string
+	for i := range items {
+		w.arg(&items[i], Mention, ReadsAndWrites, nil, w.place)
+		values = append(values, items[i].Values()...)
+		w.checkSubscript(&items[i], nil, list)
+	}
+	for _, item := range list.Items {
+		w.expansions(item, nil, false)
+	}
+	w.clobber(list.Name.Value, nil, list)
+	w.set(list.Name.Value, variable{possible: values})
+	w.loop(cmd.Do)
+}
+
+// loop walks a body. If that changes a variable whose value was known, the next
+// round would name other files, so it is walked once more for its words.
+func (w *walker) loop(body []*syntax.Stmt) {
+	start, changes := w.begin(), w.changes
+	w.stmts(body)
+	if w.changes > changes {
+		units, end := len(w.line.Units), w.place
+		w.place, w.ctx.wrapper = start.place, nil
+		w.stmts(body)
+		again := slices.DeleteFunc(w.line.Units[units:], func(u *Unit) bool { return u.Floor == "" })
+		w.line.Units, w.place = w.line.Units[:units+len(again)], end
+	}
+	w.endCompound(start)
+}
