@@ -8,6 +8,8 @@ type Facts struct {
 	// Project is the same for all worktrees of a repository: the resolved path
 	// of its main one. Outside a repository it is the resolved root.
 	Project string `json:"project,omitempty"`
+	// Repository says that the root is the top of a git work tree.
+	Repository bool `json:"repository,omitempty"`
 	// PiDir is $PI_CODING_AGENT_DIR, by default ~/.pi/agent.
 	PiDir string `json:"pi_dir,omitempty"`
 	// HostDirs are the host's install directories, resolved.
@@ -22,6 +24,10 @@ type Facts struct {
 	// Paths and Globs answer the entries of a Need, under the same keys.
 	Paths map[string]PathFact `json:"paths,omitempty"`
 	Globs map[string][]string `json:"globs,omitempty"`
+	// Sparse says that nothing lies at a path that is left out of Paths. Facts
+	// are stored so, because any word of a command, a password too, may be asked
+	// about as a path.
+	Sparse bool `json:"sparse,omitempty"`
 }
 
 // PathKind says what lies at a path.

@@ -86,7 +86,12 @@ func (e Env) Gather(in *protocol.Intent) (*protocol.Facts, error) {
 	root := disk.record(in.Root)
 	disk.record(in.CWD)
 	disk.record(e.Home)
-	f.Project = mainWorktree(root)
+	f.Project = root
+	if git, err := os.Lstat(filepath.Join(root, ".git")); err == nil {
+		if f.Repository = true; !git.IsDir() {
+			f.Project = mainWorktree(root)
+		}
+	}
 	if in.Tool == "mcp" {
 		f.MCPServers = mcpServers(e.PiDir)
 	}

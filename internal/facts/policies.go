@@ -82,11 +82,8 @@ func missing(err error) bool {
 // rereadPolicy describes a policy file as it is now.
 func rereadPolicy(old protocol.PolicyFact) protocol.PolicyFact {
 	fact := protocol.PolicyFact{Scope: old.Scope, Path: old.Path}
-	content, err := readSmall(old.Path)
+	content, err := ReadPolicy(old.Path)
 	if err != nil {
-		if withPath, ok := errors.AsType[*fs.PathError](err); ok {
-			err = withPath.Err
-		}
 		fact.Problem = "cannot be read: " + err.Error()
 		return fact
 	}

@@ -35,7 +35,10 @@ func newResolver(f *protocol.Facts) *resolver {
 // record adds the fact about an absolute path, and returns its resolved form.
 func (r *resolver) record(name string) string {
 	links := maxLinks
-	found := r.resolve(name, &links)
+	var found place
+	if pathtext.Possible(name) {
+		found = r.resolve(name, &links)
+	}
 	fact := protocol.PathFact{Kind: found.kind}
 	if found.name != name {
 		fact.Resolved = found.name

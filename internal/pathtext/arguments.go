@@ -1,8 +1,10 @@
 package pathtext
 
 import (
+	"bytes"
 	"encoding/json"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/agent-authority/authority/protocol"
 )
@@ -49,10 +51,24 @@ func RawArguments(tool string, in protocol.Input) []json.RawMessage {
 func Arguments(tool string, in protocol.Input) []string {
 	var texts []string
 	for _, value := range RawArguments(tool, in) {
-		var text string
-		if json.Unmarshal(value, &text) == nil && strings.TrimSpace(text) != "" {
+		if text, _ := String(value); strings.TrimSpace(text) != "" {
 			texts = append(texts, text)
 		}
 	}
 	return texts
+}
+
+// String decodes a JSON value, and reports whether it is a string.
+func String(raw json.RawMessage) (string, bool) {
+	raw = bytes.TrimSpace(raw)
+	if len(raw) < 2 || raw[0] != '"' || raw[len(raw)-1] != '"' {
+		return "", false
+	}
+	// Most strings have no escape, and the decoder costs as much as a look-up.
+	if inner := raw[1 : len(raw)-1]; !bytes.ContainsAny(inner, `\"`) && utf8.Valid(inner) {
+		return string(inner), true
+	}
+	var text string
+	err := json.Unmarshal(raw, &text)
+	return text, err == nil
 }

@@ -74,3 +74,24 @@ func Climbs(name string) bool {
 	return name == ".." || strings.HasPrefix(name, "../") ||
 		strings.HasSuffix(name, "/..") || strings.Contains(name, "/../")
 }
+
+// Limits beyond which no file system opens a path.
+const (
+	maxName = 1024     // one component, in bytes: 255 characters of four
+	maxPath = 16 << 10 // a relative path of PATH_MAX, below a long directory
+)
+
+// Possible reports whether a file could have this name.
+func Possible(name string) bool {
+	if len(name) > maxPath || strings.IndexByte(name, 0) >= 0 {
+		return false
+	}
+	for len(name) > maxName {
+		slash := strings.LastIndexByte(name[:maxName+1], '/')
+		if slash < 0 {
+			return false
+		}
+		name = name[slash+1:]
+	}
+	return true
+}

@@ -11,9 +11,6 @@ func (u *Unit) Suggest() (pattern string, exact bool) {
 	if u.needsExactGrant() {
 		return u.Text, true
 	}
-	if u.SeenThrough && len(u.Inner) > 0 {
-		return u.Inner[0].Suggest()
-	}
 	text := cmp.Or(u.Short, u.Text)
 	prefix, more, single := commandPrefix(text)
 	switch {

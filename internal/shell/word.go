@@ -24,6 +24,8 @@ type Word struct {
 	// UnknownStart says that it starts with a variable or command substitution
 	// that is not known, and Slash that it has a "/" outside its unknown parts.
 	UnknownStart, Slash bool
+	// UnknownValue says the same as UnknownStart of what follows its first "=".
+	UnknownValue bool
 	// Temporary is Value with a leading output of mktemp replaced by a name such
 	// as that gives. It is empty unless nothing else is unknown.
 	Temporary string
@@ -165,6 +167,9 @@ func (w *walker) join(pieces []piece) Word {
 		}
 		if p.kind >= unknownPiece {
 			word.UnknownStart = word.UnknownStart || value.Len() == 0 && p.kind == unknownPiece
+			if before := value.String(); unknowns == 0 && p.kind == unknownPiece {
+				word.UnknownValue = before != "" && strings.IndexByte(before, '=') == len(before)-1
+			}
 			unknowns++
 			script.WriteByte('1')
 		} else {

@@ -1,0 +1,191 @@
+// Package access works out what a tool call would touch: its paths with all
+// their spellings, its shell commands, and the values that stand for the tool.
+// It reads no rule and no disk; what it must know of the disk, it asks for.
+package access
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/agent-authority/authority/internal/pathtext"
+	"github.com/agent-authority/authority/internal/ruleset"
+	"github.com/agent-authority/authority/internal/shell"
+	"github.com/agent-authority/authority/protocol"
+)
+
+// Any is the value of a call that has none, such as grep without a path.
+const Any = "*"
+
+// Call is a tool call taken apart.
+type Call struct {
+	Tool string
+	// Root and Home are as the client spells them; the others have symlinks followed.
+	Root, Home, ResolvedRoot, ResolvedHome string
+	// Arguments are the paths in the tool's input.
+	Arguments []Path
+	// Command and Line are a shell call's. Line is nil for any other call.
+	Command string
+	Line    *shell.Line
+	// Tokens are the paths in a shell call, in source order.
+	Tokens []Path
+	// Targets stand for the tool on its own surface, where its paths do not.
+	// Each is one access, for which any of its spellings may meet a rule.
+	Targets [][]string
+}
+
+// Of takes an intent apart. If the facts are not enough, it returns all that it
+// can tell are missing, and no Call. An error means that the call is invalid.
+func Of(in protocol.Intent, shellTools map[string]ruleset.ShellTool, f *protocol.Facts) (*Call, *protocol.Need, error) {
+	if in.Tool == "" {
+		return nil, nil, errors.New(`the call names no tool; set "tool"`)
+	}
+	b := newBuilder(in, f)
+	b.arguments(in)
+	if tool, ok := shellTool(in, shellTools); ok {
+		b.shell(in.Input, tool)
+	} else if isFile, _ := pathtext.FileTool(in.Tool); !isFile || len(b.call.Arguments) == 0 {
+		b.call.Targets = b.targets(in)
+	}
+	return b.finish()
+}
+
+// OfPath returns a Call with one path argument and nothing else.
+func OfPath(in protocol.Intent, text string, use shell.Use, f *protocol.Facts) (*Call, *protocol.Need, error) {
+	b := newBuilder(in, f)
+	b.argument(text, use)
+	return b.finish()
+}
+
+// builder collects a Call, and the facts that it lacks.
+type builder struct {
+	disk
+	call *Call
+	cwd  string
+}
+
+func newBuilder(in protocol.Intent, f *protocol.Facts) *builder {
+	cwd := path.Clean(cmp.Or(in.CWD, in.Root))
+	call := &Call{Tool: in.Tool, Root: path.Clean(cmp.Or(in.Root, cwd)), Home: f.Home}
+	return &builder{disk: disk{facts: f}, call: call, cwd: cwd}
+}
+
+// locate resolves the root and the home directory, once a call turns out to
+// have to do with files.
+func (b *builder) locate() bool {
+	c := b.call
+	if !path.IsAbs(b.cwd) || !path.IsAbs(c.Root) {
+		b.fail(errors.New(`the call has no absolute "cwd" and "root", so its paths cannot be judged`))
+	} else if c.ResolvedRoot == "" {
+		c.ResolvedRoot = b.resolve(c.Root)
+		if path.IsAbs(c.Home) {
+			c.ResolvedHome = b.resolve(c.Home)
+		}
+	}
+	return b.err == nil
+}
+
+func (b *builder) finish() (*Call, *protocol.Need, error) {
+	if b.err != nil {
+		return nil, nil, b.err
+	}
+	if need := b.need(); need != nil {
+		return nil, need, nil
+	}
+	return b.call, nil, nil
+}
+
+func (b *builder) arguments(in protocol.Intent) {
+	use := shell.ReadsAndWrites
+	if isFile, reads := pathtext.FileTool(in.Tool); reads {
+		use = shell.Reads
+	} else if isFile {
+		use = shell.Writes
+	}
+	if in.Tool == "mcp" {
+		b.text("arguments", in.Input["arguments"])
+	}
+	for _, raw := range pathtext.RawArguments(in.Tool, in.Input) {
+		if text, _ := b.text("path", raw); strings.TrimSpace(text) != "" {
+			b.argument(text, use)
+		}
+	}
+}
+
+func (b *builder) argument(text string, use shell.Use) {
+	if !b.locate() {
+		return
+	}
+	p := b.path(pathtext.Literal(text, b.call.Home), b.cwd)
+	if !pathtext.Possible(p.Absolute) || strings.Contains(text, "\x00") {
+		b.fail(fmt.Errorf("the path %.80q holds a NUL or is past the limit on a file name's length", text))
+	}
+	if p.Kind, p.Use = Argument, use; use == shell.Reads && p.Outside {
+		b.infrastructure(&p)
+	}
+	b.call.Arguments = b.add(b.call.Arguments, p)
+}
+
+// text decodes an argument that a rule reads, and says whether it is a string.
+// An excerpt is an error, because the part left out could be the one denied.
+func (b *builder) text(name string, raw json.RawMessage) (string, bool) {
+	raw = bytes.TrimSpace(raw)
+	switch {
+	case len(raw) == 0:
+	case raw[0] == '"':
+		return pathtext.String(raw)
+	case raw[0] == '{':
+		var fields protocol.Input
+		if json.Unmarshal(raw, &fields) == nil && (fields["$sha256"] != nil || fields["$preview"] != nil) {
+			b.fail(fmt.Errorf("the argument %q came as an excerpt, but it must be judged whole; make it shorter", name))
+		}
+	}
+	return "", false
+}
+
+// shellTool says where a shell call has its command and working directory.
+func shellTool(in protocol.Intent, configured map[string]ruleset.ShellTool) (ruleset.ShellTool, bool) {
+	tool, ok := configured[in.Tool]
+	if in.Tool != "bash" {
+		return tool, ok
+	}
+	if !ok || in.Input["command"] != nil {
+		tool.CommandArgument = "command"
+	}
+	tool.WorkdirArgument = cmp.Or(tool.WorkdirArgument, "workdir")
+	return tool, true
+}
+
+func (b *builder) shell(in protocol.Input, tool ruleset.ShellTool) {
+	raw := in[tool.CommandArgument]
+	command, isText := b.text(tool.CommandArgument, raw)
+	if raw != nil && !isText {
+		b.fail(fmt.Errorf("the argument %q is not a string; send the command as one line of bash", tool.CommandArgument))
+	}
+	if !b.locate() {
+		return
+	}
+	env := shell.Env{Home: b.call.Home, Base: b.cwd}
+	if b.facts.Repository {
+		env.TopLevel = b.call.Root
+	}
+	if dir, _ := b.text(tool.WorkdirArgument, in[tool.WorkdirArgument]); tool.WorkdirArgument != "" && strings.TrimSpace(dir) != "" {
+		literal := pathtext.Literal(dir, b.call.Home)
+		b.token(literal, b.cwd, Path{Kind: Workdir})
+		env.Base = pathtext.Absolute(b.cwd, literal)
+	}
+	line, err := shell.Parse(command, env)
+	if err != nil {
+		b.fail(err)
+		return
+	}
+	b.call.Command, b.call.Line = strings.TrimSpace(command), line
+	b.call.Tokens = append(make([]Path, 0, len(line.Args)+len(b.call.Tokens)), b.call.Tokens...)
+	for i := 0; i < len(line.Args) && b.err == nil; i++ {
+		b.word(&line.Args[i])
+	}
+}

@@ -1,0 +1,28 @@
+package judge_test
+
+import (
+	"testing"
+
+	"github.com/agent-authority/authority/internal/conformance"
+	"github.com/agent-authority/authority/internal/guard"
+	"github.com/agent-authority/authority/protocol"
+)
+
+var noGuard = guard.Config{Mode: guard.Off}
+
+func TestConformance(t *testing.T) {
+	t.Parallel()
+	for _, c := range conformance.Load(t, "parity", "beyond", "field") {
+		t.Run(c.ID, func(t *testing.T) {
+			t.Parallel()
+			stage := c.Stage(t)
+			v := stage.Judge(t, noGuard)
+			if err := stage.Compare(v); err != nil {
+				t.Errorf("%s %s (%s): %v", c.Tool, c.Input, c.Why, err)
+			}
+			if v.Action != protocol.Allow && v.Reason == "" {
+				t.Errorf("%s %s: %s without a reason", c.Tool, c.Input, v.Action)
+			}
+		})
+	}
+}

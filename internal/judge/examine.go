@@ -1,0 +1,221 @@
+package judge
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/agent-authority/authority/internal/access"
+	"github.com/agent-authority/authority/internal/pathtext"
+	"github.com/agent-authority/authority/internal/ruleset"
+	"github.com/agent-authority/authority/internal/shell"
+	"github.com/agent-authority/authority/protocol"
+)
+
+// Case is a call whose every access has met its rule. It is immutable.
+type Case struct {
+	policy *Policy
+	call   *access.Call
+	checks []check
+	// exempted says that a read outside the root passed as infrastructure.
+	exempted bool
+}
+
+// check is one access, and the strictest rules that the policy's sets give it.
+type check struct {
+	kind    Kind
+	surface protocol.Surface
+	value   string
+	// own says that it is the tool's own access, which an allow reports.
+	own bool
+	// Which of these is set depends on the kind.
+	path    *access.Path
+	unit    *shell.Unit
+	targets []string
+	// rules has one rule, or for a path that goes both ways, those of the read
+	// and of the write. Nil means that no rule had a say, and the access passes.
+	rules [2]*ruleset.Rule
+}
+
+// Examine finds a call's accesses and the rule for each. If the facts are not
+// enough it returns a Need, and is to be called again once they are supplied. An
+// error says why the call is invalid, and must end in a deny.
+func (p *Policy) Examine(q protocol.Query, f *protocol.Facts) (*Case, *protocol.Need, error) {
+	if f == nil {
+		f = &protocol.Facts{}
+	}
+	if q.Surface != "" {
+		return p.examineValue(q, f)
+	}
+	call, need, err := access.Of(q.Intent, p.trusted.ShellTools(), f)
+	if call == nil {
+		return nil, need, err
+	}
+	c := &Case{policy: p, call: call}
+	c.gates()
+	if q.Unsandboxed {
+		c.add(check{kind: KindSandbox, surface: ruleset.Sandbox, value: cmp.Or(call.Command, call.Tool)})
+	}
+	return c, nil, nil
+}
+
+// examineValue judges a query for one value on one surface.
+func (p *Policy) examineValue(q protocol.Query, f *protocol.Facts) (*Case, *protocol.Need, error) {
+	surface, use := splitDirection(q.Surface)
+	if value := strings.TrimSpace(q.Value); value != "" && value != access.Any {
+		if argument := mainArgument(surface); argument != "" {
+			q.Tool, q.Input, q.Surface = string(surface), protocol.TextInput(argument, q.Value), ""
+			return p.Examine(q, f)
+		}
+		if hasDirections(surface) {
+			call, need, err := access.OfPath(q.Intent, q.Value, use, f)
+			if call == nil {
+				return nil, need, err
+			}
+			c := &Case{policy: p, call: call}
+			c.pathGate(surface, &call.Arguments[0])
+			return c, nil, nil
+		}
+	}
+	c := &Case{policy: p, call: &access.Call{Tool: string(q.Surface), Home: f.Home}}
+	value := cmp.Or(strings.TrimSpace(q.Value), access.Any)
+	if hasDirections(surface) {
+		c.add(check{kind: KindPath, surface: surface, value: value, path: &access.Path{Literal: value, Use: use}})
+	} else {
+		c.add(check{kind: KindTool, surface: surface, value: value, targets: []string{value}, own: true})
+	}
+	return c, nil, nil
+}
+
+// mainArgument names the argument of a tool that a query's value stands for.
+func mainArgument(surface protocol.Surface) string {
+	switch isFile, _ := pathtext.FileTool(string(surface)); {
+	case isFile:
+		return "path"
+	case surface == ruleset.Bash:
+		return "command"
+	case surface == ruleset.WebFetch:
+		return "url"
+	}
+	return ""
+}
+
+func hasDirections(surface protocol.Surface) bool {
+	return surface == ruleset.Path || surface == ruleset.ExternalDirectory
+}
+
+func splitDirection(key protocol.Surface) (protocol.Surface, shell.Use) {
+	for _, surface := range []protocol.Surface{ruleset.Path, ruleset.ExternalDirectory} {
+		switch key {
+		case ruleset.Read.On(surface):
+			return surface, shell.Reads
+		case ruleset.Write.On(surface):
+			return surface, shell.Writes
+		}
+	}
+	return key, shell.ReadsAndWrites
+}
+
+// gates adds the call's accesses, in the order in which they are reported.
+func (c *Case) gates() {
+	call := c.call
+	room := 2*len(call.Arguments) + len(call.Tokens) + len(call.Targets)
+	if call.Line != nil {
+		room += len(call.Line.Units)
+	}
+	c.checks = make([]check, 0, room)
+	for _, gate := range [...]struct {
+		surface protocol.Surface
+		paths   []access.Path
+	}{
+		{ruleset.Path, call.Arguments}, {ruleset.ExternalDirectory, call.Arguments},
+		{ruleset.ExternalDirectory, call.Tokens}, {ruleset.Path, call.Tokens},
+	} {
+		for i := range gate.paths {
+			c.pathGate(gate.surface, &gate.paths[i])
+		}
+	}
+	tool := protocol.Surface(call.Tool)
+	switch {
+	case call.Line != nil:
+		c.commands(tool)
+	case call.Targets != nil:
+		for _, targets := range call.Targets {
+			c.add(check{kind: KindTool, surface: tool, value: targets[0], targets: targets, own: true})
+		}
+	default:
+		for i := range call.Arguments {
+			file := &call.Arguments[i]
+			c.add(check{kind: KindTool, surface: tool, value: file.Literal, path: file, own: true})
+		}
+	}
+}
+
+func (c *Case) pathGate(surface protocol.Surface, file *access.Path) {
+	if surface == ruleset.Path && (file.Kind == access.Workdir || file.Kind == access.UnknownPlace) ||
+		surface == ruleset.ExternalDirectory && !file.Outside {
+		return
+	}
+	k := check{kind: pathKinds[file.Kind], surface: surface, value: file.Literal, path: file}
+	exempt := surface == ruleset.ExternalDirectory && file.Kind == access.Argument && file.Use == shell.Reads && c.policy.exempt(file)
+	if exempt {
+		k.kind, c.exempted = KindInfrastructure, true
+	}
+	counts := !file.IfNamed
+	for _, set := range c.policy.sets {
+		if exempt && set != c.policy.managed || file.IfNamed && !singlesOut(set, file.Literal) {
+			continue
+		}
+		counts = true
+		c.consult(set, &k)
+	}
+	if counts {
+		c.checks = append(c.checks, k)
+	}
+}
+
+func (c *Case) commands(tool protocol.Surface) {
+	units := c.call.Line.Units
+	for _, u := range units {
+		kind := KindCommand
+		if u.SeenThrough {
+			kind = KindWrapper
+		}
+		c.add(check{kind: kind, surface: ruleset.Bash, value: u.Text, unit: u, own: true})
+	}
+	// The managed file need not know which tools another file calls shells.
+	if managed := c.policy.managed; managed != nil && tool != ruleset.Bash {
+		k := check{kind: KindTool, surface: tool, value: access.Any, targets: []string{access.Any}}
+		if c.consult(managed, &k); k.rules[0] != nil {
+			c.checks = append(c.checks, k)
+		}
+	}
+	for _, u := range units {
+		if u.Floor != "" {
+			c.add(check{kind: KindFloor, surface: ruleset.Opaque, value: u.Text, unit: u})
+		}
+		if u.Variable != "" {
+			c.add(check{kind: KindAssignment, surface: ruleset.Opaque, value: u.Assignments + u.Text, unit: u})
+		}
+	}
+}
+
+// add appends an access that every set judges.
+func (c *Case) add(k check) {
+	for _, set := range c.policy.sets {
+		c.consult(set, &k)
+	}
+	c.checks = append(c.checks, k)
+}
+
+// consult tightens an access by the answer of one more set.
+func (c *Case) consult(set *ruleset.Set, k *check) {
+	for i, direction := range k.directions() {
+		rule := c.lookUp(set, k, direction)
+		switch held := k.rules[i]; {
+		case set != c.policy.managed:
+			k.rules[i] = stricter(held, rule)
+		case actionOf(rule) != protocol.Allow:
+			k.rules[i] = stricter(rule, held) // the managed file wins a tie
+		}
+	}
+}

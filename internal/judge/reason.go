@@ -1,0 +1,113 @@
+package judge
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agent-authority/authority/internal/ruleset"
+	"github.com/agent-authority/authority/internal/shell"
+	"github.com/agent-authority/authority/protocol"
+)
+
+// maxQuoted bounds a value in a reason, which is read by a model that already
+// has the whole call.
+const maxQuoted = 160
+
+// reason explains a deny or an ask, given the index of the finding that decided.
+func (c *Case) reason(v *Verdict, deciding int) string {
+	invalid := slices.IndexFunc(v.Findings, func(f Finding) bool { return f.Kind == KindInvalidFile })
+	if v.Action == protocol.Ask && invalid >= 0 {
+		return fmt.Sprintf("A policy file is invalid, so every call needs a person's approval until the user mends it: %s",
+			v.Findings[invalid].Rule.Reason)
+	}
+	k, rule := &c.checks[deciding], v.Findings[deciding].Rule
+	if v.Action == protocol.Ask {
+		return fmt.Sprintf("%s needs approval under %s. %s", k.subject(), describe(rule), k.advice(rule))
+	}
+	why := "Do not try another way to do the same; if it is needed, ask the user to do it or to change the policy."
+	if rule.Reason != "" {
+		why = "The policy says: " + rule.Reason
+	} else if rule.Origin == protocol.OriginManaged {
+		why = "Do not try another way to do the same; if it is needed, tell the user."
+	}
+	return fmt.Sprintf("%s is denied by %s. %s", k.subject(), describe(rule), why)
+}
+
+var verbs = [...]string{shell.ReadsAndWrites: "Access to", shell.Reads: "Reading", shell.Writes: "Writing to"}
+
+// subject names an access at the start of a sentence.
+func (k *check) subject() string {
+	value := quote(k.value)
+	switch {
+	case k.kind == KindUnknownPlace:
+		return fmt.Sprintf("%s %s, which could be anywhere,", verbs[k.path.Use], value)
+	case k.path != nil:
+		var notes []string
+		if p := k.path; p.Resolved != p.Absolute && !p.BaseUnknown {
+			notes = append(notes, "which leads to "+quote(p.Resolved))
+		}
+		if k.surface == ruleset.ExternalDirectory {
+			notes = append(notes, "outside the project")
+		}
+		if len(notes) > 0 {
+			value += ", " + strings.Join(notes, ", ") + ","
+		}
+		return verbs[k.path.Use] + " " + value
+	case k.kind == KindFloor:
+		return fmt.Sprintf("The command %s cannot be judged by its text, as %s, and", value, clip(k.unit.Floor))
+	case k.kind == KindAssignment:
+		return fmt.Sprintf("The command %s sets %s, which changes what it runs, and", value, clip(k.unit.Variable))
+	case k.unit != nil:
+		return "The command " + value
+	case k.kind == KindSandbox:
+		return "Running " + value + " outside the sandbox"
+	case k.value == "*":
+		return "The tool " + quote(string(k.surface))
+	}
+	return fmt.Sprintf("The tool %s, for %s,", quote(string(k.surface)), value)
+}
+
+// advice says what would spare the model an ask.
+func (k *check) advice(rule *ruleset.Rule) string {
+	switch {
+	case rule.Origin == protocol.OriginManaged:
+		return "Only a person can approve it, each time."
+	case k.kind == KindUnknownPlace:
+		return "Spell the path out, or have the user approve it."
+	case k.surface == ruleset.ExternalDirectory:
+		return "Stay inside the project, or have the user approve it."
+	case k.surface == ruleset.Opaque:
+		return "Write it as a plain command, or have the user approve it."
+	case k.kind == KindSandbox:
+		return "Run it in the sandbox, or have the user approve it."
+	}
+	return "The user can approve it, or allow it in the policy."
+}
+
+func describe(rule *ruleset.Rule) string {
+	switch {
+	case rule.Position < 0 && rule.Origin == protocol.OriginBuiltin:
+		return "the default, since no rule matches"
+	case rule.Position < 0:
+		return fmt.Sprintf("the %s policy's default, since no rule matches", rule.Origin)
+	case rule.Origin == protocol.OriginBuiltin:
+		return fmt.Sprintf("the built-in %s rule", rule.Surface)
+	}
+	return fmt.Sprintf("the %s policy's %s rule %s", rule.Origin, clip(string(rule.Surface)), quote(rule.Pattern))
+}
+
+func quote(text string) string { return "`" + clip(text) + "`" }
+
+// clip shortens a text, between words if it can: half of a secret would no longer
+// be recognised as one, and so not be masked in the log.
+func clip(text string) string {
+	if len(text) <= maxQuoted {
+		return text
+	}
+	end := strings.LastIndexAny(text[:maxQuoted], " \t\n")
+	if end <= 0 {
+		end = strings.LastIndexByte(text[:maxQuoted], '/') + 1
+	}
+	return text[:end] + "…"
+}

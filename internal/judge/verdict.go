@@ -1,0 +1,195 @@
+package judge
+
+import (
+	"github.com/agent-authority/authority/internal/access"
+	"github.com/agent-authority/authority/internal/ruleset"
+	"github.com/agent-authority/authority/protocol"
+)
+
+// Kind says what sort of thing in a call an access stands for.
+type Kind string
+
+// The kinds.
+const (
+	KindPath           Kind = "path"
+	KindRedirect       Kind = "redirect"
+	KindWorkdir        Kind = "working directory"
+	KindUnknownPlace   Kind = "unknown place"
+	KindInfrastructure Kind = "infrastructure" // a read outside the root that needs no rule
+	KindTool           Kind = "tool"
+	KindCommand        Kind = "command"
+	KindWrapper        Kind = "wrapper" // a wrapper or assignment, which needs no allow
+	KindFloor          Kind = "opaque command"
+	KindAssignment     Kind = "assignment" // one that changes what its command runs
+	KindSandbox        Kind = "sandbox"
+	KindInvalidFile    Kind = "invalid policy"
+)
+
+var pathKinds = [...]Kind{
+	access.Argument: KindPath, access.Word: KindPath, access.Redirect: KindRedirect,
+	access.Workdir: KindWorkdir, access.UnknownPlace: KindUnknownPlace,
+}
+
+// Finding is one access and its answer.
+type Finding struct {
+	Kind    Kind
+	Surface protocol.Surface
+	Value   string
+	Action  protocol.Action
+	// Pattern and Origin are the rule's, or those of what lifted its ask.
+	Pattern string
+	Origin  protocol.Origin
+	// Rule is nil if the access needed none and met none.
+	Rule *ruleset.Rule
+}
+
+// Ask is an access that asks.
+type Ask struct {
+	Surface protocol.Surface
+	Value   string
+	Pattern string
+	Origin  protocol.Origin
+	// Suggest has the grants, without ids, that together would settle it from now
+	// on. It is empty where only a person may, one call at a time.
+	Suggest []ruleset.Grant
+}
+
+// Verdict is the answer to a call. Its zero value denies.
+type Verdict struct {
+	Action protocol.Action
+	// Resolution is empty for an ask, which is not yet resolved.
+	Resolution protocol.Resolution
+	// Surface, Value, Pattern and Origin are those of the access that decided.
+	Surface protocol.Surface
+	Value   string
+	Pattern string
+	Origin  protocol.Origin
+	// Reason tells the model why the call is denied or asks, and what would help.
+	Reason string
+	// Grants has the ids of the grants that lifted an ask.
+	Grants   []string
+	Findings []Finding
+
+	// The rest is set only for an ask.
+	Asking []Ask
+	// PersonOnly says that the managed file asks, or a policy file is invalid: no
+	// link, grant or yolo settles the call.
+	PersonOnly bool
+	// PathAsks says that an access on path or external_directory asks, which a
+	// link may not allow.
+	PathAsks bool
+}
+
+// Suggestion returns the first grant to offer for an ask, if there is one.
+func (v *Verdict) Suggestion() (ruleset.Grant, bool) {
+	if len(v.Asking) == 0 || len(v.Asking[0].Suggest) == 0 || v.Origin == protocol.OriginManaged {
+		return ruleset.Grant{}, false
+	}
+	return v.Asking[0].Suggest[0], true
+}
+
+// Verdict answers the case under the grants and yolo in force.
+func (c *Case) Verdict(l ruleset.Lifts) Verdict {
+	lifter := lifter{Lifts: l, home: c.policy.home}
+	lifter.Yolo = l.Yolo || c.policy.trusted.YoloMode()
+	v := Verdict{Action: protocol.Allow, Findings: make([]Finding, 0, len(c.checks)+len(c.policy.invalid))}
+	for i := range c.checks {
+		v.Findings = append(v.Findings, lifter.finding(&c.checks[i]))
+	}
+	for _, file := range c.policy.invalid {
+		v.Findings = append(v.Findings, c.invalidFinding(file))
+	}
+	for i := range v.Findings {
+		v.Action = min(v.Action, v.Findings[i].Action)
+	}
+	v.Grants = lifter.used
+	deciding := c.deciding(&v)
+	v.Surface, v.Origin = protocol.Surface(c.call.Tool), protocol.OriginBuiltin
+	if deciding >= 0 {
+		f := &v.Findings[deciding]
+		v.Surface, v.Value, v.Pattern, v.Origin = f.Surface, f.Value, f.Pattern, f.Origin
+	}
+	switch {
+	case v.Action == protocol.Deny:
+		v.Resolution, v.Reason = protocol.PolicyDeny, c.reason(&v, deciding)
+	case v.Action == protocol.Ask:
+		c.listAsks(&v)
+		v.Reason = c.reason(&v, deciding)
+	case lifter.byYolo:
+		v.Resolution = protocol.AutoApproved
+	case len(v.Grants) > 0:
+		v.Resolution = protocol.SessionApproved
+	case c.exempted:
+		v.Resolution = protocol.InfrastructureAutoAllowed
+	default:
+		v.Resolution = protocol.PolicyAllow
+	}
+	return v
+}
+
+// invalidFinding is the ask of a file that cannot be read. It passes through no
+// lifter: the file may have held a deny.
+func (c *Case) invalidFinding(file *ruleset.File) Finding {
+	surface := protocol.Surface(c.call.Tool)
+	if c.call.Line != nil {
+		surface = ruleset.Bash
+	}
+	rule := &ruleset.Rule{
+		Surface: surface, Pattern: access.Any, Action: protocol.Ask, Reason: file.Err.Error(),
+		Origin: file.Source.Scope, File: file.Source.Path, Line: file.Err.Line, Position: -1,
+	}
+	return Finding{
+		Kind: KindInvalidFile, Surface: surface, Value: file.Source.Path,
+		Action: protocol.Ask, Pattern: rule.Pattern, Origin: rule.Origin, Rule: rule,
+	}
+}
+
+// deciding returns the index of the finding to report, or -1 if there is none.
+func (c *Case) deciding(v *Verdict) int {
+	best, bestRank := -1, 0
+	for i := range v.Findings {
+		f, rank := &v.Findings[i], 1
+		switch {
+		case f.Action != v.Action:
+			continue
+		case v.Action != protocol.Allow:
+			if f.Origin == protocol.OriginManaged && f.Kind != KindInvalidFile {
+				return i
+			}
+		case c.checks[i].own && f.Rule != nil:
+			return i
+		case c.checks[i].own:
+			rank = 2
+		}
+		if rank > bestRank {
+			best, bestRank = i, rank
+		}
+	}
+	return best
+}
+
+func (c *Case) listAsks(v *Verdict) {
+	type key struct {
+		surface, grantOn protocol.Surface
+		value, pattern   string
+	}
+	seen := map[key]bool{}
+	for i := range v.Findings {
+		f := &v.Findings[i]
+		if f.Action != protocol.Ask {
+			continue
+		}
+		ask := Ask{Surface: f.Surface, Value: f.Value, Pattern: f.Pattern, Origin: f.Origin}
+		id := key{surface: f.Surface, value: f.Value}
+		if f.Origin == protocol.OriginManaged || f.Kind == KindInvalidFile {
+			v.PersonOnly = true
+		} else {
+			ask.Suggest = c.suggest(&c.checks[i], f.Rule)
+			id.grantOn, id.pattern = ask.Suggest[0].Surface, ask.Suggest[0].Pattern
+		}
+		if v.PathAsks = v.PathAsks || hasDirections(f.Surface); !seen[id] {
+			seen[id], v.Asking = true, append(v.Asking, ask)
+		}
+	}
+}
+
