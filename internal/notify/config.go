@@ -25,6 +25,9 @@ type Config struct {
 	Desktop Desktop
 	Webhook Webhook
 	Email   Email
+	// StateFile is where the Notifier keeps what it was last set to send, and
+	// how far each channel got. It may be empty, lost or deleted.
+	StateFile string
 }
 
 // Desktop is the channel to the screen of the authority's own machine.

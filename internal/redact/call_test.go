@@ -83,7 +83,7 @@ func TestLearntSecretsInTheCommand(t *testing.T) {
 		`TOKEN=«reboot» bash -c 'reboot'`,
 		`TOKEN='«rm -rf x»'; rm -rf x`,
 		`TOKEN='«rm -rf x»' bash -c 'rm -rf x'`,
-		`TOKEN='«$(rm x1)a»'; echo "$(rm x1)a"`,
+		`TOKEN='«a$(rm x1)»'; echo "a$(rm x1)"`,
 	} {
 		check(t, storedCommand, marked)
 	}

@@ -105,6 +105,7 @@ func Load(dir home.Dir, flags *pflag.FlagSet) (Settings, error) {
 	if err := completeEmail(&s.Notify.Email, places); err != nil {
 		return Settings{}, err
 	}
+	s.Notify.StateFile = dir.Path("notify-state.json")
 	s.Warnings = append(s.Warnings, strayFiles(dir)...)
 	s.Warnings = append(s.Warnings, strayVariables(os.Environ(), entries)...)
 	return s, nil

@@ -1,0 +1,107 @@
+package notify
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/url"
+	"strings"
+	"time"
+)
+
+// The channels' names.
+const (
+	desktopName = "desktop"
+	webhookName = "webhook"
+	emailName   = "email"
+)
+
+// sendTimeout bounds one attempt.
+const sendTimeout = 20 * time.Second
+
+// channel is one way to a person.
+type channel struct {
+	name    string
+	kinds   []Kind
+	deliver func(context.Context, message) error
+	// secrets are kept out of the channel's errors.
+	secrets []string
+}
+
+// channels returns those that are on.
+func (c Config) channels() (on []channel) {
+	if argv := c.Desktop.argv(); c.Desktop.Enabled && argv != nil {
+		on = append(on, channel{name: desktopName, kinds: c.Desktop.Events, deliver: c.Desktop.deliver})
+	}
+	if c.Webhook.URL != "" {
+		on = append(on, channel{webhookName, c.Webhook.Events, c.Webhook.deliver, c.Webhook.secrets()})
+	}
+	if c.Email.Host != "" {
+		on = append(on, channel{emailName, c.Email.Events, c.Email.deliver, c.Email.secrets()})
+	}
+	return on
+}
+
+// failure is why an attempt failed, in words that hold no secret.
+type failure struct {
+	text string
+	// final says that another attempt would fail the same way.
+	final bool
+}
+
+func (f *failure) Error() string { return f.text }
+
+// send makes one attempt, and returns nil if it worked.
+func (c channel) send(ctx context.Context, m message) *failure {
+	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
+	defer cancel()
+	err := c.deliver(ctx, m)
+	if err == nil {
+		return nil
+	}
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return &failure{text: "no answer in " + sendTimeout.String()}
+	}
+	known, _ := errors.AsType[*failure](err)
+	text := withoutAddress(err)
+	for _, secret := range c.secrets {
+		if secret != "" {
+			text = strings.ReplaceAll(text, secret, Secret(secret).String())
+		}
+	}
+	return &failure{text: quote(text), final: known != nil && known.final}
+}
+
+// withoutAddress words an error without the addresses that Go's own errors hold.
+func withoutAddress(err error) string {
+	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
+		return "looking up the host: " + lookup.Err
+	}
+	if network, ok := errors.AsType[*net.OpError](err); ok {
+		return network.Op + ": " + withoutAddress(network.Err)
+	}
+	if request, ok := errors.AsType[*url.Error](err); ok {
+		return request.Err.Error()
+	}
+	return err.Error()
+}
+
+// Trial is how a test message fared on one channel.
+type Trial struct {
+	Channel string `json:"channel"`
+	OK      bool   `json:"ok"`
+	Error   string `json:"error,omitempty"`
+}
+
+// Try sends a test message once on every channel that is on.
+func Try(ctx context.Context, config Config, now time.Time) []Trial {
+	trials := []Trial{}
+	for _, c := range config.channels() {
+		trial := Trial{Channel: c.name, OK: true}
+		if failed := c.send(ctx, message{Kind: Test, Detail: "Notifications reach you on this channel.", At: now.UTC()}); failed != nil {
+			trial.OK, trial.Error = false, failed.text
+		}
+		trials = append(trials, trial)
+	}
+	return trials
+}
