@@ -3,5 +3,12 @@ package cli
 import "github.com/spf13/cobra"
 
 func (a *app) policyCommand() *cobra.Command {
-	return group("policy", "Write, check and load policies")
+	return group("policy", "Write, check and load policies",
+		a.policyCheckCommand(),
+		a.policyImportCommand(),
+		a.policyInitCommand(),
+		a.policyLintCommand(),
+		a.policyShowCommand(),
+		a.policyTestCommand(),
+	)
 }

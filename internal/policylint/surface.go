@@ -35,7 +35,7 @@ func surfaceFault(scope protocol.Origin, entry ruleset.Entry) (Check, string) {
 	case slices.Contains(ruleset.Surfaces(), entry.Surface):
 		return "", ""
 	}
-	if why := nameFault(key); why != "" {
+	if why := NameFault(entry.Surface); why != "" {
 		return Surface, why
 	}
 	if specific >= 0 && !strings.ContainsAny(key, "*?") {
@@ -45,7 +45,12 @@ func surfaceFault(scope protocol.Origin, entry ruleset.Entry) (Check, string) {
 	return "", ""
 }
 
-func nameFault(key string) string {
+// NameFault says why no call is likely to be judged on a surface, or returns "".
+func NameFault(name protocol.Surface) string {
+	key := string(name)
+	if slices.Contains(ruleset.Surfaces(), name) {
+		return ""
+	}
 	if strings.Contains(key, "(") && strings.HasSuffix(key, ")") {
 		return fmt.Sprintf("%q is Claude Code's syntax; `authority policy import claude` converts it", key)
 	}
@@ -61,7 +66,7 @@ func nameFault(key string) string {
 	if slices.Contains(ruleset.ConfigKeys(), key) {
 		return fmt.Sprintf(`%q belongs beside "permission", not inside it`, key)
 	}
-	if slices.Contains(lookalikes, protocol.Surface(key)) || strings.ContainsAny(key, "*?") {
+	if slices.Contains(lookalikes, name) || strings.ContainsAny(key, "*?") {
 		return ""
 	}
 	var known []string
