@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -48,8 +49,8 @@ func (k *call) refresh() error {
 }
 
 func (k *call) supply(need protocol.Need) error {
-	if need.Root != "" {
-		k.request.Root = need.Root
+	if need.Root != "" || need.Agent != "" {
+		k.request.Root, k.request.Agent = cmp.Or(need.Root, k.request.Root), cmp.Or(need.Agent, k.request.Agent)
 		return k.refresh()
 	}
 	if err := facts.Supply(k.request.Facts, need); err != nil {

@@ -57,9 +57,8 @@ func (c *Client) Terminal(ctx context.Context, session protocol.SessionID) (*Ter
 	return t, nil
 }
 
-// Messages yields an Offer for each ask, and Settled once it is decided, by
-// whomever. An ask is offered a second time only in place of a Redacted one.
-// The channel is closed when the terminal is detached.
+// Messages yields one Offer for each ask, and Settled once it is decided, by
+// whomever. The channel is closed when the terminal is detached.
 func (t *Terminal) Messages() <-chan protocol.TerminalMessage { return t.messages }
 
 // Err says why Messages was closed: nil if its context ended.
@@ -120,11 +119,11 @@ func (t *Terminal) take(msg *nats.Msg) (message protocol.TerminalMessage, news b
 	switch {
 	case message.Offer != nil:
 		_ = msg.Respond(nil) // without it the ask moves on, which is safe
-		whole, shown := t.showing[message.Offer.ID]
-		t.showing[message.Offer.ID] = whole || !message.Offer.Redacted
-		return message, !shown || !whole && !message.Offer.Redacted
+		shown := t.showing[message.Offer.ID]
+		t.showing[message.Offer.ID] = true
+		return message, !shown
 	case message.Settled != nil:
-		_, shown := t.showing[message.Settled.ID]
+		shown := t.showing[message.Settled.ID]
 		delete(t.showing, message.Settled.ID)
 		return message, shown
 	}

@@ -67,9 +67,10 @@ type PolicyFact struct {
 // Need lists the facts that the authority lacks. The client adds them to those
 // it has and sends the same request again.
 type Need struct {
-	// Root is the session's root, when the request named another: the client
-	// gathers its facts afresh for this one.
-	Root string `json:"root,omitempty"`
+	// Root and Agent are the session's, when the request named another root or
+	// no agent: the client takes them, and gathers its facts afresh.
+	Root  string `json:"root,omitempty"`
+	Agent string `json:"agent,omitempty"`
 	// Paths are absolute. A ".." in one applies after the symlinks before it.
 	Paths []string `json:"paths,omitempty"`
 	// Globs are absolute patterns in the syntax of Go's path.Match. As in a

@@ -48,7 +48,7 @@ type Status struct {
 	Head       events.Head      `json:"head"`
 	Key        events.PublicKey `json:"key"`
 	Policy     PolicyStatus     `json:"policy"`
-	StoreBytes uint64           `json:"store_bytes"`
+	StoreBytes int64            `json:"store_bytes"`
 	Sessions   int              `json:"sessions"`
 	OpenAsks   int              `json:"open_asks"`
 	Terminals  int              `json:"terminals"`

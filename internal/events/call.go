@@ -29,7 +29,7 @@ type AskOpened struct {
 
 // LinkRuled is one link's verdict, as it counts.
 type LinkRuled struct {
-	Link    protocol.Principal   `json:"link"`
+	Link    protocol.Principal   `json:"link" redact:"-"`
 	Verdict protocol.LinkVerdict `json:"verdict"`
 	Reason  string               `json:"reason,omitempty"`
 	// Note says why the verdict is defer though the link did not say so.
@@ -65,7 +65,7 @@ type DecisionMade struct {
 	Pattern    string              `json:"pattern"`
 	Origin     protocol.Origin     `json:"origin"`
 	Reason     string              `json:"reason"`
-	By         protocol.Principal  `json:"by"`
+	By         protocol.Principal  `json:"by" redact:"-"`
 	Tool       string              `json:"tool"`
 	Summary    string              `json:"summary"`
 	Policy     protocol.Digest     `json:"policy" redact:"-"`
@@ -74,9 +74,9 @@ type DecisionMade struct {
 	Accesses     []Finding `json:"accesses,omitempty"`
 	MoreAccesses int       `json:"more_accesses,omitempty"`
 	// Grants are those that allowed the call, or that its answer made.
-	Grants []GrantID `json:"grants,omitempty"`
+	Grants []GrantID `json:"grants,omitempty" redact:"-"`
 	// Window is the session of the nearest yolo window that covered the call.
-	Window   SessionRef `json:"window,omitzero"`
+	Window   SessionRef `json:"window,omitzero" redact:"-"`
 	WaitedMS int64      `json:"waited_ms,omitempty"`
 	// Nonce is that of the answer that settled the call.
 	Nonce string `json:"nonce,omitempty"`

@@ -25,10 +25,11 @@ func (h Hash) String() string { return hex.EncodeToString(h[:]) }
 // MarshalText writes h in hexadecimal.
 func (h Hash) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, h[:]), nil }
 
-// UnmarshalText reads 64 hexadecimal digits.
+// UnmarshalText reads what MarshalText writes, and no other spelling: every
+// changed bit of a line must show.
 func (h *Hash) UnmarshalText(text []byte) error {
-	if len(text) != hex.EncodedLen(len(h)) {
-		return fmt.Errorf("a hash has 64 hexadecimal digits, not %d", len(text))
+	if len(text) != hex.EncodedLen(len(h)) || bytes.ContainsAny(text, "ABCDEF") {
+		return errors.New("a hash is 64 hexadecimal digits, in lower case")
 	}
 	_, err := hex.Decode(h[:], text)
 	return err

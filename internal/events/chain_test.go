@@ -121,9 +121,6 @@ func TestEveryFlippedBitIsNoticed(t *testing.T) {
 	for bit := range 8 * len(line) {
 		changed := bytes.Clone(line)
 		changed[bit/8] ^= 1 << (bit % 8)
-		if bit/8 > bytes.LastIndexByte(line, ':') && bytes.EqualFold(changed, line) {
-			continue // exception: a hash's digits are read in either case
-		}
 		if _, err := events.Verify(events.Head{}, changed); err == nil {
 			t.Fatalf("this passed: %s", changed)
 		}

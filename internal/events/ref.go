@@ -26,7 +26,7 @@ func (r SessionRef) String() string {
 // Short returns r as an operator types it: the local agents' sessions by their
 // id alone, unless that could be read as another principal's.
 func (r SessionRef) Short() protocol.SessionID {
-	if r.Principal == protocol.LocalAgent && !strings.Contains(string(r.ID), "/") {
+	if r.IsZero() || r.Principal == protocol.LocalAgent && !strings.Contains(string(r.ID), "/") {
 		return r.ID
 	}
 	return protocol.SessionID(r.String())

@@ -26,6 +26,9 @@ type SessionOpened struct {
 	Machine string     `json:"machine,omitempty"`
 	Root    string     `json:"root,omitempty"`
 	Project string     `json:"project,omitempty"`
+	// DefaultAgent is the agent that a report named, under whose policy the
+	// session's calls are judged when they name none.
+	DefaultAgent string `json:"default_agent,omitempty"`
 	// Wait makes the asks of the session and its descendants wait for a person.
 	Wait bool `json:"wait,omitempty"`
 	// OneCall marks the session made for an intent that named none.

@@ -51,9 +51,12 @@ func (s *State) settle(e *events.Envelope, data events.DecisionMade) {
 	}
 	delete(s.Calls, e.Intent)
 	s.Decided.add(e, call.Received.Digest, data)
+	if !call.OpenedAt.IsZero() {
+		s.Decided.Asks = appendBounded(s.Decided.Asks, e.Intent, maxSettledAsks)
+	}
 	s.touch(e, func(session *Session) {
 		if data.Resolution == protocol.HostPrompt && call.Received.Call != "" {
-			session.notePrompted(Prompted{Call: call.Received.Call, Intent: e.Intent})
+			session.Prompted = appendBounded(session.Prompted, Prompted{Call: call.Received.Call, Intent: e.Intent}, maxPrompted)
 		}
 	})
 	if data.Resolution == protocol.GuardDenied {
@@ -68,4 +71,9 @@ func (s *State) Asks(chosen func(*Call) bool) []*Call {
 	asks := slices.DeleteFunc(slices.Collect(maps.Values(s.Calls)), func(c *Call) bool { return !chosen(c) })
 	slices.SortFunc(asks, func(a, b *Call) int { return cmp.Compare(a.Seq, b.Seq) })
 	return asks
+}
+
+// appendBounded appends item, dropping the oldest beyond limit.
+func appendBounded[T any](items []T, item T, limit int) []T {
+	return append(items[max(0, len(items)+1-limit):], item)
 }

@@ -2,7 +2,6 @@ package projection
 
 import (
 	"crypto/sha256"
-	"iter"
 	"slices"
 	"time"
 	"unique"
@@ -17,7 +16,14 @@ const Remembered = 15 * time.Minute
 
 // Decided remembers recent decisions by their intent's id. There may be
 // millions, so an entry is small, and they are forgotten a minute at a time.
-type Decided struct{ minutes []minute }
+type Decided struct {
+	minutes []minute
+	// Asks holds the ids of the latest asks to be settled, by which a late
+	// answer that names only part of one is told what happened.
+	Asks []protocol.IntentID
+}
+
+const maxSettledAsks = 256
 
 type minute struct {
 	end     time.Time
@@ -65,19 +71,6 @@ func (d *Decided) Find(id protocol.IntentID) (Recalled, bool) {
 		}
 	}
 	return Recalled{}, false
-}
-
-// IDs yields the id of every remembered decision, in no order.
-func (d *Decided) IDs() iter.Seq[protocol.IntentID] {
-	return func(yield func(protocol.IntentID) bool) {
-		for _, m := range d.minutes {
-			for key := range m.entries {
-				if !yield(protocol.IntentID(key[:])) {
-					return
-				}
-			}
-		}
-	}
 }
 
 func (e entry) recall(id protocol.IntentID) Recalled {

@@ -110,13 +110,14 @@ type Selection struct {
 	Agent, Home           string
 }
 
-// Select returns what applies to a call of owner's, whose facts name its
-// project's files by their stored digests. It fails if it lacks one's text.
-func (p *Policy) Select(owner protocol.Principal, agent string, facts *protocol.Facts) (Selection, bool) {
+// Select returns what applies to a call in a session of owner's. Its facts come
+// from sender, who is another only when a link queries, and name the project's
+// files by their stored digests. It fails if it lacks the text of one.
+func (p *Policy) Select(sender, owner protocol.Principal, agent string, facts *protocol.Facts) (Selection, bool) {
 	chosen := Selection{Own: p.Own, Agent: agent, Home: facts.Home}
 	var present []events.TrustedFile
 	for _, fact := range facts.Policies {
-		file := p.Projects[FileKey{owner, facts.Machine, fact.Path}]
+		file := p.Projects[FileKey{sender, facts.Machine, fact.Path}]
 		if file == nil || file.Digest != fact.Digest {
 			return Selection{}, false
 		}

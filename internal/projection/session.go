@@ -36,14 +36,15 @@ type Prompted struct {
 // Merged returns what is known of a session once more has been told.
 func Merged(known, told events.SessionOpened) events.SessionOpened {
 	return events.SessionOpened{
-		Parent:  cmp.Or(known.Parent, told.Parent),
-		Agent:   cmp.Or(known.Agent, told.Agent),
-		Host:    cmp.Or(known.Host, told.Host),
-		Machine: cmp.Or(known.Machine, told.Machine),
-		Root:    cmp.Or(known.Root, told.Root),
-		Project: cmp.Or(known.Project, told.Project),
-		Wait:    known.Wait || told.Wait,
-		OneCall: known.OneCall || told.OneCall,
+		Parent:       cmp.Or(known.Parent, told.Parent),
+		Agent:        cmp.Or(known.Agent, told.Agent),
+		Host:         cmp.Or(known.Host, told.Host),
+		Machine:      cmp.Or(known.Machine, told.Machine),
+		Root:         cmp.Or(known.Root, told.Root),
+		Project:      cmp.Or(known.Project, told.Project),
+		DefaultAgent: cmp.Or(known.DefaultAgent, told.DefaultAgent),
+		Wait:         known.Wait || told.Wait,
+		OneCall:      known.OneCall || told.OneCall,
 	}
 }
 
@@ -64,10 +65,6 @@ func (s *State) touch(e *events.Envelope, change func(*Session)) {
 		session.LastAt = e.At
 		change(session)
 	}
-}
-
-func (session *Session) notePrompted(p Prompted) {
-	session.Prompted = append(session.Prompted[max(0, len(session.Prompted)+1-maxPrompted):], p)
 }
 
 func (session *Session) forgetPrompted(id protocol.IntentID) {
@@ -108,9 +105,9 @@ func (s *State) Waits(line Lineage) bool {
 
 // Named returns the session that p means by name: PRINCIPAL/ID if there is
 // such an agent principal, and otherwise one of p's default owner.
-func (s *State) Named(p Principal, name protocol.SessionID) events.SessionRef {
+func (ps Principals) Named(p Principal, name protocol.SessionID) events.SessionRef {
 	owner, id, found := strings.Cut(string(name), "/")
-	if found && id != "" && s.Principals[protocol.Principal(owner)].Role == protocol.RoleAgent {
+	if found && id != "" && ps[protocol.Principal(owner)].Role == protocol.RoleAgent {
 		return events.SessionRef{Principal: protocol.Principal(owner), ID: protocol.SessionID(id)}
 	}
 	return events.SessionRef{Principal: p.DefaultOwner(), ID: name}

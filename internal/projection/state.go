@@ -20,8 +20,10 @@ type State struct {
 	Head       events.Head
 	Policy     *Policy
 	Principals Principals
-	Sessions   map[events.SessionRef]*Session
-	Windows    map[events.SessionRef]*Window
+	// LastActed is when each principal last caused an event.
+	LastActed map[protocol.Principal]time.Time
+	Sessions  map[events.SessionRef]*Session
+	Windows   map[events.SessionRef]*Window
 	// Grants are in the order in which they were added.
 	Grants []*Grant
 	// Calls are the intents not yet decided: between commits, the open asks.
@@ -36,10 +38,11 @@ type State struct {
 // New returns the state of an empty log.
 func New() *State {
 	return &State{
-		Policy:   &Policy{},
-		Sessions: map[events.SessionRef]*Session{},
-		Windows:  map[events.SessionRef]*Window{},
-		Calls:    map[protocol.IntentID]*Call{},
+		Policy:    &Policy{},
+		LastActed: map[protocol.Principal]time.Time{},
+		Sessions:  map[events.SessionRef]*Session{},
+		Windows:   map[events.SessionRef]*Window{},
+		Calls:     map[protocol.IntentID]*Call{},
 	}
 }
 
@@ -64,7 +67,7 @@ func (e *UnknownEventError) Error() string {
 // Apply folds in the next event. Its only error is *UnknownEventError, after
 // which a reader, though not a writer, may go on.
 func (s *State) Apply(e events.Verified) error {
-	s.Head = e.Head()
+	s.Head, s.LastActed[e.Principal] = e.Head(), e.At
 	s.Decided.forget(e.At)
 	switch data := e.Data.(type) {
 	case events.PolicyLoaded:
