@@ -1,0 +1,75 @@
+package decide
+
+import (
+	"encoding/json"
+	"sync"
+
+	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/internal/judge"
+	"github.com/agent-authority/authority/internal/projection"
+	"github.com/agent-authority/authority/internal/ruleset"
+	"github.com/agent-authority/authority/protocol"
+)
+
+// composed is a selection of policy text, ready to judge by.
+type composed struct {
+	*judge.Policy
+	// whole is false if some of the text is known only with its secrets masked.
+	whole bool
+}
+
+type policyCache struct {
+	mu      sync.Mutex
+	entries map[projection.Selection]func() composed
+}
+
+// compose composes each selection once, and holds no lock while it does: a huge
+// policy delays only the calls that are judged by it.
+func (d *Decider) compose(chosen projection.Selection) composed {
+	d.cache.mu.Lock()
+	get := d.cache.entries[chosen]
+	if get == nil {
+		if d.cache.entries == nil || len(d.cache.entries) >= maxCachedPolicies {
+			d.cache.entries = map[projection.Selection]func() composed{}
+		}
+		get = sync.OnceValue(func() composed { return d.build(chosen) })
+		d.cache.entries[chosen] = get
+	}
+	d.cache.mu.Unlock()
+	return get()
+}
+
+func (d *Decider) build(chosen projection.Selection) composed {
+	whole := true
+	parse := func(file *events.PolicyFile) *ruleset.File {
+		if file == nil {
+			return nil
+		}
+		source, opened := d.source(file)
+		whole = whole && opened
+		return ruleset.Parse(source)
+	}
+	files := judge.Files{Project: parse(chosen.Project), ProjectAgent: parse(chosen.ProjectAgent), Trusted: chosen.Trusted}
+	for _, file := range chosen.Own.Files {
+		switch {
+		case file.Scope == protocol.OriginGlobal:
+			files.Global = parse(&file)
+		case file.Scope == protocol.OriginManaged:
+			files.Managed = parse(&file)
+		case ruleset.Source{Scope: file.Scope, Agent: file.Agent}.AppliesTo(chosen.Agent) && files.Agent == nil:
+			files.Agent = parse(&file)
+		}
+	}
+
+	guard := chosen.Own.Settings.Guard
+	if sealed := chosen.Own.Settings.SealedGuard; sealed != "" {
+		var real events.Settings
+		text, err := d.key.Open(sealed)
+		if err == nil && json.Unmarshal([]byte(text), &real.Guard) == nil {
+			guard = real.Guard
+		} else {
+			whole = false
+		}
+	}
+	return composed{judge.Compose(files, chosen.Home, guard), whole}
+}

@@ -1,0 +1,32 @@
+package decide
+
+import "time"
+
+const (
+	// maxDepth bounds a chain of subagents, which every decision walks.
+	maxDepth = 1000
+	// maxPathBytes bounds a working directory or a root; it is Linux's PATH_MAX.
+	maxPathBytes = 4096
+	// maxGrantsPerAnswer bounds the patterns that one answer may grant.
+	maxGrantsPerAnswer = 256
+	// maxPatternBytes bounds a grant's pattern, which stays in memory.
+	maxPatternBytes = 64 << 10
+
+	// A decision is stored with at most maxFindings accesses, and an ask with
+	// maxAsking. Replay finds the rest again from the call.
+	maxFindings = 32
+	maxAsking   = 256
+	// Stored texts are clipped to these numbers of characters, after masking.
+	summaryLength = 200
+	valueLength   = 300
+	reasonLength  = 2000
+
+	// A session with no live descendant, grant, window or ask is closed after
+	// this much silence; one that was made for a single call, much sooner.
+	sessionSilence = 24 * time.Hour
+	oneCallSilence = time.Minute
+
+	// maxCachedPolicies bounds the composed policies kept: one for each
+	// combination of project, agent and home directory in recent use.
+	maxCachedPolicies = 512
+)
