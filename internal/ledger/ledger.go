@@ -1,0 +1,166 @@
+// Package ledger is the one loop that owns the state: it takes commands, decides
+// them, stores their events, and only then lets their senders go on.
+//
+// It applies a command's events before they are stored, so that the next one in
+// the same commit sees them. Nothing of that leaves the loop until the commit is
+// acknowledged; if it is not, the state is thrown away and read from the log.
+package ledger
+
+import (
+	"context"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"github.com/agent-authority/authority/internal/decide"
+	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/internal/projection"
+	"github.com/agent-authority/authority/protocol"
+)
+
+// Journal is the log's store.
+type Journal interface {
+	// Replay calls apply with every event, from the first.
+	Replay(ctx context.Context, apply func(events.Verified) error) (events.Head, error)
+	// Append stores evs, all or none, if nothing else has been since the last
+	// Append or Replay. After an error they may be stored: Replay finds out.
+	Append(ctx context.Context, evs []events.Verified) error
+}
+
+// Config is what a Ledger works with.
+type Config struct {
+	Journal Journal
+	Decider *decide.Decider
+	Now     func() time.Time
+	Logger  *slog.Logger
+	// Probe is stored after a fault, to show that storing works again.
+	Probe decide.Command
+}
+
+// Observer hears of what has been stored. It is called on the loop, so it must
+// not block, call Do, or keep the state.
+type Observer interface {
+	// Loaded says that the state was read from the log: at the start, and again
+	// after a fault.
+	Loaded(*projection.State)
+	// Stored says that a commit has been acknowledged.
+	Stored([]events.Verified)
+}
+
+// Step is one turn at the state. Every field is optional.
+type Step struct {
+	// By is the principal who asks. The step is refused if it has ended.
+	By      protocol.Principal
+	Command decide.Command
+	// Read sees the state once Command's events are applied. It must not change
+	// it, keep any of it that changes, or let anyone else know: those events may
+	// never be stored. Its error is the step's.
+	Read func(s *projection.State, now time.Time) error
+	// Stored is called on the loop if the step succeeded, before the Observer.
+	Stored func()
+}
+
+// View is what may be known of the stored state without a turn at it.
+type View struct {
+	Head       events.Head
+	Policy     *projection.Policy
+	Principals projection.Principals
+	// Fault is why nothing can be stored just now, or nil.
+	Fault error
+	// Replaced is closed when there is a newer View.
+	Replaced chan struct{}
+}
+
+// Ledger runs the loop. Its methods are safe for concurrent use.
+type Ledger struct {
+	config   Config
+	observer Observer
+	steps    chan *pending
+	stopped  chan struct{}
+	view     atomic.Pointer[View]
+	// state belongs to Run, and is nil during a fault.
+	state *projection.State
+}
+
+type pending struct {
+	Step
+	err  error
+	done chan struct{}
+}
+
+// Open replays the log.
+func Open(ctx context.Context, config Config) (*Ledger, error) {
+	l := &Ledger{config: config, steps: make(chan *pending, 1024), stopped: make(chan struct{})}
+	if err := l.load(ctx); err != nil {
+		return nil, err
+	}
+	l.publish(nil)
+	return l, nil
+}
+
+// View returns the latest view.
+func (l *Ledger) View() *View { return l.view.Load() }
+
+// Do takes a turn and returns once all that it saw and did is stored. If that
+// fails the error has protocol.CodeUnavailable, and the command may yet turn out
+// to have been stored. It takes no context: a turn once asked for is taken.
+func (l *Ledger) Do(step Step) error {
+	if fault := l.View().Fault; fault != nil {
+		return cannotStore(fault)
+	}
+	p := &pending{Step: step, done: make(chan struct{})}
+	select {
+	case l.steps <- p:
+	case <-l.stopped:
+		return errStopped
+	}
+	select {
+	case <-p.done:
+		return p.err
+	case <-l.stopped:
+		return errStopped
+	}
+}
+
+// Get is Do for a step that returns what it read.
+func Get[T any](l *Ledger, by protocol.Principal, cmd decide.Command, read func(*projection.State, time.Time) (T, error)) (T, error) {
+	var result, none T
+	err := l.Do(Step{By: by, Command: cmd, Read: func(s *projection.State, now time.Time) (err error) {
+		result, err = read(s, now)
+		return err
+	}})
+	if err != nil {
+		return none, err
+	}
+	return result, nil
+}
+
+var errStopped = &protocol.Error{Code: protocol.CodeUnavailable, Message: "the authority is stopping. Start it again with `authority serve`."}
+
+func cannotStore(fault error) error {
+	return &protocol.Error{Code: protocol.CodeUnavailable, Message: "the authority cannot store its log (" + fault.Error() +
+		"), and decides nothing that it cannot store. Check for a full disk, then restart it."}
+}
+
+func (l *Ledger) publish(fault error) {
+	old := l.view.Load()
+	view := &View{Fault: fault, Replaced: make(chan struct{})}
+	if fault != nil {
+		view.Head, view.Policy, view.Principals = old.Head, old.Policy, old.Principals
+	} else {
+		view.Head, view.Policy, view.Principals = l.state.Head, l.state.Policy, l.state.Principals
+	}
+	l.view.Store(view)
+	if old != nil {
+		close(old.Replaced)
+	}
+}
+
+func (l *Ledger) load(ctx context.Context) error {
+	state := projection.New()
+	if _, err := l.config.Journal.Replay(ctx, state.Apply); err != nil {
+		return err
+	}
+	l.state = state
+	return nil
+}
