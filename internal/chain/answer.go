@@ -1,0 +1,77 @@
+package chain
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/oklog/ulid/v2"
+
+	"github.com/agent-authority/authority/internal/decide"
+	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/internal/ledger"
+	"github.com/agent-authority/authority/internal/projection"
+	"github.com/agent-authority/authority/protocol"
+)
+
+// Answer settles an ask with a person's answer, and returns its decision. If
+// the call cannot be judged again just now, it waits for the asker's repeat.
+func (d *Desk) Answer(ctx context.Context, by projection.Principal, answer protocol.Answer) (decision protocol.Decision, err error) {
+	if err := decide.CheckAnswer(answer); err != nil {
+		return decision, err
+	}
+	answer.ID, err = ledger.Get(d.ledger, by.Name, nil, func(s *projection.State, _ time.Time) (protocol.IntentID, error) {
+		return decide.FindAsk(s, by, answer.ID)
+	})
+	if err != nil {
+		return decision, err
+	}
+	command := decide.Answer{By: by, Answer: answer}
+	if answer.Choice != protocol.ChoiceAllow && answer.Choice != protocol.ChoiceDeny {
+		for range decide.MaxGrants {
+			command.GrantIDs = append(command.GrantIDs, events.GrantID(ulid.Make().String()))
+		}
+	}
+
+	d.mu.Lock()
+	a := d.asks[answer.ID]
+	if a == nil {
+		a = &ask{} // it is settled, and the ledger will say how
+	}
+	command.Offered = d.unrecorded(a, by.Name)
+	d.mu.Unlock()
+
+	ctx, cancel := context.WithTimeout(ctx, returnGrace)
+	defer cancel()
+	for {
+		err = d.withCall(a, func(call *decide.Call) (err error) {
+			command.Call = call
+			decision, err = ledger.Get(d.ledger, by.Name, command, func(s *projection.State, _ time.Time) (protocol.Decision, error) {
+				settled, _ := decide.Settled(s, by, answer.ID)
+				return settled, nil
+			})
+			return err
+		})
+		if !errors.Is(err, decide.ErrNoCall) {
+			return decision, err
+		}
+		select {
+		case <-time.After(checkEvery / 10):
+		case <-ctx.Done():
+			return decision, &protocol.Error{Code: protocol.CodeConflict, Message: "the agent has not repeated this call since the authority " +
+				"restarted, and the log holds it without its secrets, so it cannot be judged again yet; try again, or deny it"}
+		}
+	}
+}
+
+// unrecorded returns the offer that an answer from by's terminal has overtaken
+// on its way to the log, if there may be one. The caller holds the lock.
+func (d *Desk) unrecorded(a *ask, by protocol.Principal) *events.AskOffered {
+	for subject, state := range a.offers {
+		if t := d.terminals[subject]; t != nil && t.owner.Name == by && state != missedOffer {
+			place := t.place()
+			return &place
+		}
+	}
+	return nil
+}

@@ -1,0 +1,66 @@
+package chain
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/agent-authority/authority/internal/decide"
+	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/protocol"
+)
+
+// maxLinkReply is far more than a verdict with a reason.
+const maxLinkReply = 64 << 10
+
+// consult gives one link its turn, and returns once its verdict is stored or
+// the ask has ended.
+func (d *Desk) consult(a *ask, link protocol.Principal) {
+	subject := d.realm.Link(link)
+	shown, _, ok := d.show(a)
+	for ; a.ctx.Err() == nil && (!ok || d.inGrace(a) && !d.bus.Listening(subject)); shown, _, ok = d.show(a) {
+		d.pause(a, true)
+	}
+	if a.ctx.Err() != nil {
+		return
+	}
+	ruled := d.hear(a.ctx, link, shown)
+	for a.ctx.Err() == nil {
+		if d.submit(a, func(call *decide.Call) decide.Command { return decide.LinkRuling{Call: call, LinkRuled: ruled} }) == nil {
+			return
+		}
+		d.pause(a, true)
+	}
+}
+
+// hear asks a link. One that is absent, late or unintelligible defers.
+func (d *Desk) hear(ctx context.Context, link protocol.Principal, shown protocol.OpenAsk) events.LinkRuled {
+	timeout := d.ledger.View().Policy.Settings().LinkTimeoutMS
+	ctx, cancel := context.WithTimeout(ctx, time.Duration(timeout)*time.Millisecond)
+	defer cancel()
+	began := time.Now()
+	data, err := d.bus.Ask(ctx, link, d.realm.Link(link), encode(protocol.LinkRequest{OpenAsk: shown, TimeoutMS: timeout}))
+	ruled := events.LinkRuled{Link: link, Verdict: protocol.VerdictDefer, DurationMS: float64(time.Since(began).Microseconds()) / 1000}
+
+	var reply protocol.LinkReply
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		ruled.Note = "it did not answer in time"
+	case err != nil:
+		ruled.Note = "it is not connected"
+	case len(data) > maxLinkReply || json.Unmarshal(data, &reply) != nil:
+		ruled.Note = "its reply is not a verdict"
+	case reply.Verdict == protocol.VerdictAllow || reply.Verdict == protocol.VerdictDeny || reply.Verdict == protocol.VerdictDefer:
+		ruled.Verdict, ruled.Reason = reply.Verdict, reply.Reason
+	default:
+		ruled.Note = "its verdict is not allow, deny or defer"
+	}
+	return ruled
+}
+
+func (d *Desk) inGrace(a *ask) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return time.Now().Before(a.graceEnds)
+}

@@ -1,0 +1,125 @@
+package chain
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/agent-authority/authority/internal/decide"
+	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/internal/ledger"
+	"github.com/agent-authority/authority/internal/projection"
+	"github.com/agent-authority/authority/protocol"
+)
+
+// terminal is a place where a person answers. Only its peer ever changes.
+type terminal struct {
+	subject string
+	owner   projection.Principal
+	session events.SessionRef // none for an operator's console
+	peer
+}
+
+// nearest chooses where an ask from the session with lineage line is offered:
+// the terminals attached to the first session on the way up that has any, or
+// else the consoles of the operators who may see it.
+func nearest(line projection.Lineage, terminals []*terminal) []*terminal {
+	for _, session := range append(slices.Clone(line), events.SessionRef{}) {
+		here := slices.DeleteFunc(slices.Clone(terminals), func(t *terminal) bool { return t.session != session || !line.SeenBy(t.owner) })
+		if len(here) > 0 {
+			return here
+		}
+	}
+	return nil
+}
+
+// Attach attaches a terminal, or renews it, and offers it what is open.
+func (d *Desk) Attach(by projection.Principal, request protocol.Attach) error {
+	if !protocol.ValidName(request.Terminal) {
+		return &protocol.Error{Code: protocol.CodeInvalid, Message: "a terminal's id is 1 to 64 letters, digits, - and _"}
+	}
+	t := &terminal{subject: d.realm.Terminal(by.Name, request.Terminal), owner: by}
+	var missed []protocol.Decision
+	err := d.ledger.Do(ledger.Step{By: by.Name, Read: func(s *projection.State, _ time.Time) (err error) {
+		if request.Session != "" {
+			t.session, err = d.decider.Session(s, by, request.Session)
+		}
+		missed = settledAmong(s, by, request.Showing)
+		return err
+	}})
+	if err != nil {
+		return err
+	}
+	for _, decision := range missed {
+		send(d.bus, t.subject, protocol.TerminalMessage{Settled: &decision})
+	}
+
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	known := d.terminals[t.subject]
+	fresh := known == nil || known.session != t.session
+	if fresh {
+		known, d.terminals[t.subject] = t, t
+	}
+	known.peer = peer{heardAt: time.Now()}
+	for _, a := range d.asks {
+		if state, offered := a.offers[t.subject]; fresh || offered && state == missedOffer {
+			if offered {
+				a.offers[t.subject] = dueOffer
+			}
+			signal(a.wake)
+		}
+	}
+	return nil
+}
+
+// settledAmong returns how those of ids ended that are no longer open.
+func settledAmong(s *projection.State, by projection.Principal, ids []protocol.IntentID) []protocol.Decision {
+	var settled []protocol.Decision
+	for _, id := range ids {
+		if open := s.Calls[id]; open != nil && s.Lineage(open.Session).SeenBy(by) {
+			continue
+		}
+		decision, known := decide.Settled(s, by, id)
+		if !known {
+			decision = protocol.Decision{ID: id, Resolution: protocol.Unreachable, Reason: "It was settled while this terminal was away; see `authority log`."}
+		}
+		settled = append(settled, decision)
+	}
+	return settled
+}
+
+// Terminals counts the attached terminals.
+func (d *Desk) Terminals() int {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return len(d.terminals)
+}
+
+// dropGoneTerminals detaches them, and moves their asks on.
+func (d *Desk) dropGoneTerminals(now time.Time) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for subject, t := range d.terminals {
+		if !t.gone(d.bus.Listening(subject), now) {
+			continue
+		}
+		delete(d.terminals, subject)
+		for _, a := range d.asks {
+			if _, offered := a.offers[subject]; offered {
+				delete(a.offers, subject)
+				signal(a.wake)
+			}
+		}
+	}
+}
+
+// candidates returns the terminals that have not missed their offer of a.
+func (d *Desk) candidates(a *ask) []*terminal {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	terminals := slices.DeleteFunc(slices.Collect(maps.Values(d.terminals)), func(t *terminal) bool { return a.offers[t.subject] == missedOffer })
+	slices.SortFunc(terminals, func(x, y *terminal) int { return cmp.Compare(x.subject, y.subject) })
+	return terminals
+}
