@@ -5,6 +5,9 @@ import "github.com/spf13/cobra"
 // commands lists the top-level commands.
 func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
+		a.serveCommand(),
+		a.statusCommand(),
+		a.stopCommand(),
 		a.policyCommand(),
 		a.notifyCommand(),
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agent-authority/authority/internal/home"
+	"github.com/agent-authority/authority/internal/version"
 	"github.com/agent-authority/authority/internal/visible"
 )
 
@@ -50,6 +51,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "authority",
 		Short:         "One permission service for all your coding agents",
+		Version:       version.String(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 		PersistentPreRunE: func(*cobra.Command, []string) (err error) {

@@ -1,0 +1,140 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/agent-authority/authority/internal/admin"
+	"github.com/agent-authority/authority/internal/duration"
+	"github.com/agent-authority/authority/internal/journal"
+	"github.com/agent-authority/authority/internal/transport"
+	"github.com/agent-authority/authority/internal/version"
+	"github.com/agent-authority/authority/internal/visible"
+)
+
+// notServing is what status prints in JSON when nothing answers.
+type notServing struct {
+	Serving bool   `json:"serving"`
+	Fault   string `json:"fault"`
+}
+
+func (a *app) statusCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "status",
+		Short: "Say whether the authority serves, and what it holds",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			status, err := request(cmd, (*admin.Client).Status)
+			if err != nil {
+				return errors.Join(show(a, notServing{Fault: err.Error()}, func() {}), err)
+			}
+			if older := olderService(status); older != "" {
+				status.Warnings = append(status.Warnings, older)
+			}
+			if err := show(a, status, func() { a.printStatus(status) }); err != nil {
+				return err
+			}
+			if !status.Serving {
+				return errors.New(status.Fault)
+			}
+			return nil
+		},
+	}
+}
+
+// olderService says so if the service is not the release that is asking.
+func olderService(status admin.Status) string {
+	if status.Version == version.String() {
+		return ""
+	}
+	return fmt.Sprintf("the running service is %s, and this command %s; after an upgrade, run `authority stop` and start it again",
+		status.Version, version.String())
+}
+
+func (a *app) printStatus(s admin.Status) {
+	state := "serving"
+	if !s.Serving {
+		state = "NOT serving"
+	}
+	t := a.newTable()
+	t.row("authority", fmt.Sprintf("%s (%s, realm %s)", state, s.Version, s.Realm))
+	t.row("you", fmt.Sprintf("%s (%s)", s.You.Name, s.You.Role))
+	if s.Home != "" {
+		t.row("process", fmt.Sprintf("%d, up %s", s.PID, duration.Format(time.Since(s.StartedAt).Round(time.Second))))
+		t.row("home", s.Home)
+		if s.Listen != "" {
+			t.row("listening", s.Listen)
+		}
+		t.row("policy", fmt.Sprintf("%.12s, loaded %s: %s", s.Policy.Digest, stamp(s.Policy.LoadedAt), strings.Join(s.Policy.Files, ", ")))
+		t.row("log", fmt.Sprintf("%s, %s", count(int(s.Head.Seq), "event"), size(s.StoreBytes)))
+		t.row("head", fmt.Sprintf("%d:%s", s.Head.Seq, s.Head.Hash))
+		t.row("signing key", string(s.Key))
+		t.row("live", strings.Join([]string{
+			count(s.Sessions, "session"), count(s.OpenAsks, "open ask"), count(s.Terminals, "terminal"),
+			count(s.Grants, "grant"), count(s.Windows, "yolo window"),
+		}, ", "))
+	}
+	t.flush()
+	for _, problem := range s.Policy.Problems {
+		a.printf("invalid policy: %s\n", visible.Line(problem))
+	}
+	for _, warning := range s.Warnings {
+		a.printf("warning: %s\n", visible.Line(warning))
+	}
+}
+
+// printFaults writes a status's problems and warnings to standard error.
+func (a *app) printFaults(s admin.Status) {
+	for _, problem := range s.Policy.Problems {
+		a.warnf("invalid policy: %s", problem)
+	}
+	for _, warning := range s.Warnings {
+		a.warnf("warning: %s", warning)
+	}
+}
+
+func (a *app) stopCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "stop",
+		Short: "Stop the authority; agents' calls are denied until it is back",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			status, err := request(cmd, func(c *admin.Client, ctx context.Context) (admin.Status, error) {
+				status, err := c.Status(ctx)
+				if err != nil {
+					return status, err
+				}
+				return status, c.Stop(ctx)
+			})
+			if transport.IsUnavailable(err) {
+				return fmt.Errorf("nothing to stop: %w", err)
+			}
+			if err == nil && status.Home == string(a.home) {
+				err = a.awaitRelease(cmd.Context())
+			}
+			if err != nil {
+				return err
+			}
+			return show(a, notServing{Fault: "stopped"}, func() { a.printf("Stopped.\n") })
+		},
+	}
+}
+
+// awaitRelease waits until the home is free, so that `stop && serve` works.
+func (a *app) awaitRelease(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	for journal.Locked(a.home) {
+		select {
+		case <-ctx.Done():
+			return errors.New("the authority was told to stop, but still holds its home")
+		case <-time.After(10 * time.Millisecond):
+		}
+	}
+	return nil
+}

@@ -1,0 +1,157 @@
+package service
+
+import (
+	"errors"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/agent-authority/authority/config"
+	"github.com/agent-authority/authority/internal/admin"
+	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/internal/ledger"
+	"github.com/agent-authority/authority/internal/policyfiles"
+	"github.com/agent-authority/authority/internal/ruleset"
+	"github.com/agent-authority/authority/internal/settings"
+	"github.com/agent-authority/authority/protocol"
+)
+
+const (
+	// coarseTime is how far a file's time may lag: an edit that closely follows
+	// another can leave its stamp as it was.
+	coarseTime = 20 * time.Millisecond
+	// saveTime is how long an editor may leave a file missing or empty while it
+	// saves. Taken at its word, that would drop the file's denies.
+	saveTime = 100 * time.Millisecond
+)
+
+// policyWatch is what was last read of the policy files and the settings.
+type policyWatch struct {
+	mu sync.Mutex
+	// stamp is the zero value when the files must be read whatever they look like.
+	stamp    stamp
+	sources  []ruleset.Source
+	settings settings.Settings
+	problems []string
+	// settingsFault is why the settings file is not the one in force.
+	settingsFault error
+}
+
+type stamp struct {
+	policy       policyfiles.Stamp
+	settingsTime time.Time
+	settingsSize int64
+	taken        bool
+}
+
+func (s *service) stamp() stamp {
+	st := stamp{policy: policyfiles.Locate(s.Home).Stamp(), taken: true}
+	if info, err := os.Stat(s.Home.Settings()); err == nil {
+		st.settingsTime, st.settingsSize = info.ModTime(), info.Size()
+	}
+	return st
+}
+
+func (st stamp) settled() bool {
+	return time.Since(st.policy.Newest()).Abs() > coarseTime && time.Since(st.settingsTime).Abs() > coarseTime
+}
+
+// writeStarter gives a home with no policy at all the default preset.
+func (s *service) writeStarter() ([]string, error) {
+	written, err := policyfiles.Init(s.Home, config.DefaultPreset, false)
+	if errors.Is(err, policyfiles.ErrExists) {
+		return nil, nil
+	}
+	return written.Files, err
+}
+
+// reloadPolicy puts the files in force if they have changed, or if forced. It
+// is called before each decision, so that an edit applies from the next one.
+func (s *service) reloadPolicy(by protocol.Principal, force bool) error {
+	seen := s.stamp()
+	w := &s.policy
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !force && seen == w.stamp {
+		return nil
+	}
+	if seen = s.stamp(); !force && seen == w.stamp {
+		return nil // whoever held the lock has read it
+	}
+
+	first := w.settings.Realm == ""
+	sources := policyfiles.Read(s.Home)
+	if lostText(w.sources, sources) || w.stamp.settingsSize > 0 && seen.settingsSize == 0 {
+		time.Sleep(saveTime)
+		seen, sources = s.stamp(), policyfiles.Read(s.Home)
+	}
+	loaded, settingsFault := s.Settings()
+	if settingsFault != nil {
+		if loaded = w.settings; first {
+			loaded = s.first
+		}
+	}
+	if !seen.settled() {
+		seen.taken = false
+	}
+
+	command := s.decider.OwnPolicy(by, s.ledger.View().Policy.Own, sources, loaded.Decision())
+	if err := s.ledger.Do(ledger.Step{Command: command}); err != nil {
+		w.stamp.taken = false
+		return err
+	}
+	known := w.faults(s.first)
+	w.stamp, w.sources, w.settings, w.problems, w.settingsFault = seen, sources, loaded, command.Problems, settingsFault
+	s.notifier.Configure(loaded.Notify)
+	for _, fault := range w.faults(s.first) {
+		if !first && !slices.Contains(known, fault) {
+			s.Logger.Warn(fault)
+		}
+	}
+	return nil
+}
+
+// lostText reports whether a file that had text has none now.
+func lostText(before, after []ruleset.Source) bool {
+	return slices.ContainsFunc(before, func(old ruleset.Source) bool {
+		return old.Text != "" && !slices.ContainsFunc(after, func(now ruleset.Source) bool { return now.Path == old.Path && now.Text != "" })
+	})
+}
+
+// warnings lists what is wrong with the settings. The caller holds the lock.
+func (w *policyWatch) warnings(first settings.Settings) []string {
+	warnings := slices.Clone(w.settings.Warnings)
+	if w.settingsFault != nil {
+		for line := range strings.Lines(w.settingsFault.Error()) {
+			warnings = append(warnings, strings.TrimSpace(line)+" (the last valid settings stay in force)")
+		}
+	}
+	if now := w.settings; now.Realm != "" && (now.Realm != first.Realm || now.Listen != first.Listen || !slices.Equal(now.Advertise, first.Advertise)) {
+		warnings = append(warnings, "the settings realm, listen and advertise apply only from the next start")
+	}
+	return warnings
+}
+
+func (w *policyWatch) faults(first settings.Settings) []string {
+	return slices.Concat(w.problems, w.warnings(first))
+}
+
+// policyStatus describes the policy in force, and what is wrong with the settings.
+func (s *service) policyStatus() (admin.PolicyStatus, []string) {
+	own := s.ledger.View().Policy.Own
+	status := admin.PolicyStatus{Digest: own.Digest, LoadedAt: own.LoadedAt, Files: paths(own.Files)}
+	s.policy.mu.Lock()
+	defer s.policy.mu.Unlock()
+	status.Problems = s.policy.problems
+	return status, s.policy.warnings(s.first)
+}
+
+func paths(files []events.PolicyFile) []string {
+	names := make([]string, len(files))
+	for i, file := range files {
+		names[i] = file.Path
+	}
+	return names
+}

@@ -1,0 +1,62 @@
+package service
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/nats-io/nkeys"
+
+	"github.com/agent-authority/authority/internal/admin"
+	"github.com/agent-authority/authority/internal/decide"
+	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/internal/ledger"
+	"github.com/agent-authority/authority/internal/projection"
+	"github.com/agent-authority/authority/protocol"
+)
+
+func (s *service) addPrincipal(r *request, body admin.NewPrincipal) (admin.Enrolment, error) {
+	if !nkeys.IsValidPublicUserKey(body.Key) {
+		return admin.Enrolment{}, &protocol.Error{Code: protocol.CodeInvalid, Message: "the key is not a public user nkey"}
+	}
+	command := decide.AddPrincipal{By: r.by.Name, ForMS: body.ForMS, PrincipalAdded: events.PrincipalAdded{
+		Name: body.Name, Role: body.Role, Key: body.Key, For: body.For, DelegateOf: body.DelegateOf,
+	}}
+	if _, err := s.do(r, command); err != nil {
+		return admin.Enrolment{}, err
+	}
+	enrolment := admin.Enrolment{Principal: admin.PrincipalOf(s.ledger.View().Principals[body.Name]), Realm: s.first.Realm, Addresses: s.bus.Addresses()}
+	if s.first.Listen != "" {
+		enrolment.Certificate = s.keys.CertificatePEM
+	}
+	return enrolment, nil
+}
+
+// principals takes "last seen" from the log, or from this run's requests if one
+// that stored nothing came later.
+func (s *service) principals(r *request, _ admin.None) ([]admin.Principal, error) {
+	return ledger.Get(s.ledger, r.by.Name, nil, func(state *projection.State, _ time.Time) ([]admin.Principal, error) {
+		var list []admin.Principal
+		for _, name := range slices.Sorted(maps.Keys(state.Principals)) {
+			p := admin.PrincipalOf(state.Principals[name])
+			if p.LastSeen = s.gates.lastSeen(name); p.LastSeen.Before(state.LastActed[name]) {
+				p.LastSeen = state.LastActed[name]
+			}
+			list = append(list, p)
+		}
+		return list, nil
+	})
+}
+
+func (s *service) revokePrincipal(r *request, body admin.Principal) (protocol.Done, error) {
+	done, err := s.do(r, decide.RevokePrincipal{By: r.by.Name, Name: body.Name})
+	switch {
+	case err != nil:
+	case body.Name == r.by.Name: // let it hear the reply first
+		time.AfterFunc(oftenEvery, func() { s.bus.Disconnect(body.Name) })
+	default:
+		_ = s.bus.Flush() // so that its askers hear of their cancelled asks
+		s.bus.Disconnect(body.Name)
+	}
+	return done, err
+}

@@ -1,0 +1,120 @@
+package service
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"runtime/debug"
+
+	"github.com/agent-authority/authority/internal/bus"
+	"github.com/agent-authority/authority/internal/decide"
+	"github.com/agent-authority/authority/internal/projection"
+	"github.com/agent-authority/authority/protocol"
+)
+
+// request is one message from a principal who may send its verb.
+type request struct {
+	bus.Request
+	ctx  context.Context
+	by   projection.Principal
+	gate *gate
+}
+
+// handler returns the body of the reply.
+type handler func(*service, *request) ([]byte, error)
+
+// typed makes a handler of a function from a request's body to its result.
+func typed[Body, Result any](handle func(*service, *request, Body) (Result, error)) handler {
+	return func(s *service, r *request) ([]byte, error) {
+		body, err := decode[Body](r.Data)
+		if err != nil {
+			return nil, err
+		}
+		result, err := handle(s, r, body)
+		if err != nil {
+			return nil, err
+		}
+		return encode(protocol.Reply[Result]{Result: &result})
+	}
+}
+
+func decode[Body any](data []byte) (body Body, err error) {
+	if err := json.Unmarshal(data, &body); err != nil {
+		return body, &protocol.Error{Code: protocol.CodeInvalid, Message: "the request is malformed: " + err.Error()}
+	}
+	return body, nil
+}
+
+// encode writes a reply on one line, which ends in a newline.
+func encode[Result any](reply protocol.Reply[Result]) ([]byte, error) {
+	var line bytes.Buffer
+	enc := json.NewEncoder(&line)
+	enc.SetEscapeHTML(false)
+	err := enc.Encode(reply)
+	return line.Bytes(), err
+}
+
+// admit is called by the bus for one request after another, so it never waits.
+func (s *service) admit(ctx context.Context, message bus.Request) {
+	g, refusal := s.gates.enter(message.Principal, len(message.Data), s.Now())
+	if refusal != nil {
+		s.reply(message.ReplyTo, nil, refusal)
+		return
+	}
+	go func() {
+		defer s.gates.leave(g, len(message.Data))
+		body, err := s.handle(&request{Request: message, ctx: ctx, gate: g})
+		s.reply(message.ReplyTo, body, err)
+	}()
+}
+
+func (s *service) handle(r *request) (body []byte, err error) {
+	// A call that trips up the judge is denied, and takes nobody else down. The
+	// state is not at stake here: it changes only on the ledger's goroutine.
+	defer func() {
+		if cause := recover(); cause != nil {
+			s.Logger.Error("a request caused a panic", "verb", r.Verb, "principal", r.Principal, "stack", string(debug.Stack()))
+			body, err = nil, &protocol.Error{Code: protocol.CodeInvalid, Message: "it met a fault in the authority; please report it, with the service's output"}
+		}
+	}()
+	r.by = s.ledger.View().Principals[r.Principal]
+	route, known := routes[r.Verb]
+	switch {
+	case !r.by.Live(s.Now()):
+		return nil, &protocol.Error{Code: protocol.CodeRefused, Message: fmt.Sprintf("the credentials of %q are revoked or expired", r.Principal)}
+	case !known:
+		return nil, &protocol.Error{Code: protocol.CodeInvalid, Message: fmt.Sprintf("unknown request %.40q; the authority may be an older release", r.Verb)}
+	case route.who&audienceOf(r.by) == 0:
+		return nil, &protocol.Error{Code: protocol.CodeRefused, Message: fmt.Sprintf("%q (%s) may not send the request %q", r.Principal, describeRole(r.by), r.Verb)}
+	case len(r.Data) > protocol.MaxRequestBytes:
+		return nil, &protocol.Error{Code: protocol.CodeInvalid, Message: fmt.Sprintf(
+			"the request is %d bytes; the limit on a request's size is %d", len(r.Data), protocol.MaxRequestBytes)}
+	}
+	return route.handle(s, r)
+}
+
+func describeRole(p projection.Principal) string {
+	if p.For != "" {
+		return fmt.Sprintf("role %s, for %s alone", p.Role, p.For)
+	}
+	return "role " + string(p.Role)
+}
+
+func (s *service) reply(to string, body []byte, err error) {
+	if err != nil {
+		var failed protocol.Reply[protocol.Done]
+		if need, ok := errors.AsType[*decide.NeedError](err); ok {
+			failed.Need = &need.Need
+		} else if failed.Error, ok = errors.AsType[*protocol.Error](err); !ok {
+			failed.Error = &protocol.Error{Code: protocol.CodeUnavailable, Message: err.Error()}
+		}
+		body, _ = encode(failed) // strings always encode
+	}
+	if len(body) > bus.MaxPayload {
+		s.reply(to, nil, &protocol.Error{Code: protocol.CodeInvalid, Message: fmt.Sprintf("the reply would be past the limit of %d bytes", bus.MaxPayload)})
+	} else if err := s.bus.Send(to, body); err != nil {
+		s.Logger.Debug("cannot reply", "error", err)
+	}
+}

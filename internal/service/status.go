@@ -1,0 +1,85 @@
+package service
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/agent-authority/authority/internal/admin"
+	"github.com/agent-authority/authority/internal/decide"
+	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/internal/ledger"
+	"github.com/agent-authority/authority/internal/projection"
+	"github.com/agent-authority/authority/internal/version"
+	"github.com/agent-authority/authority/protocol"
+)
+
+func (s *service) statusOf(r *request, _ admin.None) (admin.Status, error) {
+	_ = s.reloadPolicy(protocol.Service, false) // a fault shows in the status
+	return s.status(r.by), nil
+}
+
+// status tells agents and links only whether they are served.
+func (s *service) status(by projection.Principal) admin.Status {
+	status := admin.Status{Version: version.String(), Built: s.built, Realm: s.first.Realm, You: admin.PrincipalOf(by)}
+	informed := audienceOf(by)&(operators|auditors) != 0
+	err := s.ledger.Do(ledger.Step{Read: func(state *projection.State, now time.Time) error {
+		if informed {
+			count(&status, state, by, now)
+		}
+		return nil
+	}})
+	if status.Serving = err == nil; err != nil {
+		status.Fault = err.Error()
+	}
+	if !informed {
+		return status
+	}
+
+	status.PID, status.Home, status.StartedAt = os.Getpid(), string(s.Home), s.startedAt
+	status.Head, status.Key, status.StoreBytes = s.ledger.View().Head, events.PublicKeyOf(s.keys.Signing), s.journal.Size()
+	if s.first.Listen != "" {
+		status.Listen = strings.Join(s.bus.Addresses(), " ")
+	}
+	if by.For == "" {
+		status.Terminals = s.desk.Terminals()
+	}
+	status.Policy, status.Warnings = s.policyStatus()
+	status.Warnings = slices.Concat(s.warnings, status.Warnings, s.notifier.Failures())
+	return status
+}
+
+func count(status *admin.Status, state *projection.State, by projection.Principal, now time.Time) {
+	seen := func(ref events.SessionRef) bool { return by.For == "" || state.Lineage(ref).SeenBy(by) }
+	for ref := range state.Sessions {
+		if seen(ref) {
+			status.Sessions++
+		}
+	}
+	for ref, w := range state.Windows {
+		if seen(ref) && w.Live(now) {
+			status.Windows++
+		}
+	}
+	status.OpenAsks = len(state.Asks(func(c *projection.Call) bool { return seen(c.Session) }))
+	status.Grants = len(decide.GrantsSeenBy(state, by, now))
+}
+
+func (s *service) reload(r *request, _ admin.None) (admin.PolicyStatus, error) {
+	if err := s.reloadPolicy(r.by.Name, true); err != nil {
+		return admin.PolicyStatus{}, err
+	}
+	status, _ := s.policyStatus()
+	s.policy.mu.Lock()
+	defer s.policy.mu.Unlock()
+	if fault := s.policy.settingsFault; fault != nil {
+		status.Problems = append(slices.Clone(status.Problems), fault.Error()+" (the last valid settings stay in force)")
+	}
+	return status, nil
+}
+
+func (s *service) shutDown(*request, admin.None) (protocol.Done, error) {
+	s.stop()
+	return protocol.Done{}, nil
+}

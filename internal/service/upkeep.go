@@ -1,0 +1,43 @@
+package service
+
+import (
+	"context"
+	"time"
+
+	"github.com/agent-authority/authority/internal/decide"
+	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/internal/ledger"
+	"github.com/agent-authority/authority/protocol"
+)
+
+const (
+	// oftenEvery is how soon an expiry or an edited policy shows in the log. No
+	// decision waits for that: each looks at the clock and the files itself.
+	oftenEvery = 250 * time.Millisecond
+	// seldomEvery is how often the log is signed, if it has grown.
+	seldomEvery = time.Minute
+)
+
+// upkeep does what the passing of time calls for. It ignores errors: the ledger
+// reports a fault in storing, and the next round tries again.
+func (s *service) upkeep(ctx context.Context) {
+	often := time.NewTicker(oftenEvery)
+	defer often.Stop()
+	for last := s.Now(); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-often.C:
+		}
+		_ = s.reloadPolicy(protocol.Service, false)
+		_ = s.ledger.Do(ledger.Step{Command: decide.Expire{}})
+		if now := s.Now(); now.Sub(last) >= seldomEvery {
+			last = now
+			_ = s.ledger.Do(ledger.Step{Command: decide.CloseSilent{}})
+			_ = s.ledger.Do(ledger.Step{Command: s.checkpoint(events.AtInterval)})
+			if err := s.journal.Sync(); err != nil {
+				s.Logger.Warn("cannot sync the note of the log's head", "error", err)
+			}
+		}
+	}
+}
