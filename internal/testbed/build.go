@@ -1,0 +1,69 @@
+package testbed
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+// Bin returns the folder of the two programs, built from this checkout.
+func Bin(t testing.TB) string {
+	t.Helper()
+	dir, err := built()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return dir
+}
+
+// built builds into the checkout, where the tests of every package find the
+// programs already linked.
+var built = sync.OnceValues(func() (string, error) {
+	module, err := exec.Command("go", "env", "GOMOD").Output()
+	if err != nil {
+		return "", fmt.Errorf("finding the module: %w", err)
+	}
+	root := filepath.Dir(strings.TrimSpace(string(module)))
+	dir := filepath.Join(root, "bin", "test")
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return "", err
+	}
+	lock := flock.New(filepath.Join(dir, ".lock"))
+	if _, err := lock.TryLockContext(context.Background(), 50*time.Millisecond); err != nil {
+		return "", err
+	}
+	defer lock.Close()
+
+	build := exec.Command("go", "build", "-buildvcs=false", "-o", dir+"/", "./cmd/...")
+	build.Dir, build.Env = root, append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := build.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("building the programs: %w\n%s", err, out)
+	}
+	return dir, noteSources(root)
+})
+
+// noteSources looks at every source file, so that `go test` does not reuse a
+// result after a change to the programs.
+func noteSources(root string) error {
+	for _, top := range []string{"client", "cmd", "config", "internal", "protocol"} {
+		err := filepath.WalkDir(filepath.Join(root, top), func(path string, _ fs.DirEntry, err error) error {
+			if err == nil {
+				_, err = os.Lstat(path)
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
