@@ -8,6 +8,8 @@ func (a *app) commands() []*cobra.Command {
 		a.serveCommand(),
 		a.statusCommand(),
 		a.stopCommand(),
+		a.sessionsCommand(),
+		a.logCommand(),
 		a.policyCommand(),
 		a.notifyCommand(),
 	}
