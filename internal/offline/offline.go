@@ -6,6 +6,7 @@ package offline
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/agent-authority/authority/internal/facts"
@@ -15,13 +16,23 @@ import (
 	"github.com/agent-authority/authority/protocol"
 )
 
-// Judge stands in for the service.
+// Judge stands in for the service. It reads each project's files once, and is
+// not safe for concurrent use.
 type Judge struct {
 	Env facts.Env
 	// Home has the parsed files of the authority's home.
 	Home               []*ruleset.File
 	Guard              guard.Config
 	TrustProject, Yolo bool
+
+	composed map[scope]*composed
+}
+
+type scope struct{ root, agent string }
+
+type composed struct {
+	files  judge.Files
+	policy *judge.Policy
 }
 
 // Call returns the query for a tool, or another surface, and its main argument.
@@ -38,16 +49,21 @@ func Call(surface protocol.Surface, value string) protocol.Query {
 // Check judges a call as the service would, and returns the files that it used.
 // A call that the service would refuse as invalid is denied.
 func (j *Judge) Check(q protocol.Query) (judge.Verdict, judge.Files) {
-	files, f, err := j.gather(&q.Intent)
-	if err == nil {
-		var c *judge.Case
-		if c, err = examine(judge.Compose(files, j.Env.Home, j.Guard), q, f); err == nil {
-			return c.Verdict(ruleset.Lifts{Yolo: j.Yolo}), files
-		}
+	p, f, err := j.gather(&q.Intent)
+	if err != nil {
+		return refusal(q, err), judge.Files{}
 	}
+	c, err := examine(p.policy, q, f)
+	if err != nil {
+		return refusal(q, err), p.files
+	}
+	return c.Verdict(ruleset.Lifts{Yolo: j.Yolo}), p.files
+}
+
+func refusal(q protocol.Query, err error) judge.Verdict {
 	return judge.Verdict{
 		Action: protocol.Deny, Resolution: protocol.Invalid, Surface: protocol.Surface(q.Tool), Origin: protocol.OriginBuiltin, Reason: err.Error(),
-	}, files
+	}
 }
 
 func examine(policy *judge.Policy, q protocol.Query, f *protocol.Facts) (*judge.Case, error) {
@@ -65,33 +81,49 @@ func examine(policy *judge.Policy, q protocol.Query, f *protocol.Facts) (*judge.
 
 // Files returns the files that bear on an agent's calls from a directory.
 func (j *Judge) Files(cwd, agent string) (judge.Files, error) {
-	files, _, err := j.gather(&protocol.Intent{CWD: cwd, Agent: agent})
-	return files, err
+	p, _, err := j.gather(&protocol.Intent{CWD: cwd, Agent: agent})
+	if err != nil {
+		return judge.Files{}, err
+	}
+	return p.files, nil
 }
 
-func (j *Judge) gather(in *protocol.Intent) (judge.Files, *protocol.Facts, error) {
-	files := judge.Files{Trusted: j.TrustProject}
+func (j *Judge) gather(in *protocol.Intent) (*composed, *protocol.Facts, error) {
 	f, err := j.Env.Gather(in)
 	if err != nil {
-		return files, nil, err
+		return nil, nil, err
+	}
+	key := scope{in.Root, in.Agent}
+	if p := j.composed[key]; p != nil {
+		return p, f, nil
 	}
 	var need protocol.Need
 	for _, policy := range f.Policies {
 		need.Policies = append(need.Policies, policy.Digest)
 	}
 	if err := facts.Supply(f, need); err != nil {
-		return files, nil, err
+		return nil, nil, err
 	}
-	slots := map[protocol.Origin]**ruleset.File{
-		protocol.OriginGlobal: &files.Global, protocol.OriginManaged: &files.Managed, protocol.OriginAgent: &files.Agent,
-		protocol.OriginProject: &files.Project, protocol.OriginProjectAgent: &files.ProjectAgent,
+	files := j.choose(append(ParseProject(f.Policies), j.Home...), in.Agent)
+	if j.composed == nil {
+		j.composed = map[scope]*composed{}
 	}
-	for _, file := range append(ParseProject(f.Policies), j.Home...) {
-		if slot := slots[file.Source.Scope]; *slot == nil && file.Source.AppliesTo(in.Agent) {
-			*slot = file
+	j.composed[key] = &composed{files, judge.Compose(files, j.Env.Home, j.Guard)}
+	return j.composed[key], f, nil
+}
+
+// choose takes for each scope the first file that bears on agent.
+func (j *Judge) choose(all []*ruleset.File, agent string) judge.Files {
+	first := map[protocol.Origin]*ruleset.File{}
+	for _, file := range slices.Backward(all) {
+		if file.Source.AppliesTo(agent) {
+			first[file.Source.Scope] = file
 		}
 	}
-	return files, f, nil
+	return judge.Files{
+		Global: first[protocol.OriginGlobal], Managed: first[protocol.OriginManaged], Agent: first[protocol.OriginAgent],
+		Project: first[protocol.OriginProject], ProjectAgent: first[protocol.OriginProjectAgent], Trusted: j.TrustProject,
+	}
 }
 
 // ParseProject parses a project's policy files, whose contents are filled in.

@@ -1,0 +1,118 @@
+package config_test
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/agent-authority/authority/config"
+	"github.com/agent-authority/authority/internal/conformance"
+	"github.com/agent-authority/authority/internal/facts"
+	"github.com/agent-authority/authority/internal/offline"
+	"github.com/agent-authority/authority/internal/policytest"
+	"github.com/agent-authority/authority/internal/ruleset"
+	"github.com/agent-authority/authority/protocol"
+)
+
+// The presets allow the temporary folder, so the cases are set in one that
+// does not exist. None of them needs a file.
+const (
+	userHome = "/no-such-folder/home"
+	project  = userHome + "/project"
+)
+
+func under(t *testing.T, name string) *offline.Judge {
+	t.Helper()
+	preset, err := config.Preset(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return &offline.Judge{Env: facts.Env{Home: userHome}, Home: []*ruleset.File{
+		ruleset.Parse(ruleset.Source{Scope: protocol.OriginGlobal, Text: preset.Policy}),
+		ruleset.Parse(ruleset.Source{Scope: protocol.OriginManaged, Text: preset.Managed}),
+	}}
+}
+
+func TestWorkdayUnderBalanced(t *testing.T) {
+	t.Parallel()
+	j, places := under(t, "balanced"), strings.NewReplacer("{CWD}", project, "{HOME}", userHome)
+	var needless []string
+	for _, c := range conformance.Load(t, "workday") {
+		for key, raw := range c.Input {
+			c.Input[key] = json.RawMessage(places.Replace(string(raw)))
+		}
+		v, _ := j.Check(protocol.Query{Intent: protocol.Intent{CWD: project, Tool: c.Tool, Input: c.Input}})
+		if v.Action > slices.Max(c.Want) {
+			t.Errorf("%s is too loose: %v", c.ID, c.Compare(v))
+		} else if err := c.Compare(v); err != nil {
+			needless = append(needless, c.ID+": "+err.Error())
+		}
+	}
+	if t.Logf("too strict:\n%s", strings.Join(needless, "\n")); len(needless) > 6 {
+		t.Errorf("%d calls are held back needlessly; at most 6 may be", len(needless))
+	}
+}
+
+func expect(t *testing.T, j *offline.Judge, file string) {
+	t.Helper()
+	raw, readErr := os.ReadFile(file)
+	cases, err := policytest.Parse(file, raw)
+	if err = cmp.Or(readErr, err); err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range cases {
+		c.Query.CWD = project
+		if v, _ := j.Check(c.Query); !slices.Contains(c.Want, v.Action) || v.Resolution == protocol.Invalid {
+			t.Errorf("%s:%d: %s: got %s by %q on %s, want %v", file, c.Line, c.Text, v.Action, v.Pattern, v.Surface, c.Want)
+		}
+	}
+}
+
+func TestPresets(t *testing.T) {
+	for _, name := range config.Presets() {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			j := under(t, name)
+			expect(t, j, "testdata/"+name+".txt")
+			j.Yolo = true
+			expect(t, j, "testdata/yolo.txt")
+		})
+	}
+}
+
+func TestPresetsDenyTheSameSecrets(t *testing.T) {
+	secrets := func(name string) []string {
+		var patterns []string
+		for _, rule := range ruleset.Compose(userHome, under(t, name).Home[0]).Rules() {
+			if rule.Action == protocol.Deny && rule.Surface != "path_write" {
+				patterns = append(patterns, rule.Pattern)
+			}
+		}
+		return patterns
+	}
+	for _, name := range config.Presets() {
+		if got, want := secrets(name), secrets(config.DefaultPreset); !slices.Equal(got, want) {
+			t.Errorf("%s denies %q, but the default preset %q", name, got, want)
+		}
+	}
+}
+
+func TestSchemaKnowsEveryKeyAndSurface(t *testing.T) {
+	type object struct{ Properties map[string]json.RawMessage }
+	var schema, permission object
+	if err := cmp.Or(json.Unmarshal([]byte(config.PolicySchema), &schema), json.Unmarshal(schema.Properties["permission"], &permission)); err != nil {
+		t.Fatal(err)
+	}
+	if got, want := slices.Sorted(maps.Keys(schema.Properties)), slices.Sorted(slices.Values(ruleset.ConfigKeys())); !slices.Equal(got, want) {
+		t.Errorf("the schema has %q, the parser %q", got, want)
+	}
+	for _, surface := range ruleset.Surfaces() {
+		if permission.Properties[string(surface)] == nil {
+			t.Errorf("the schema does not describe %s", surface)
+		}
+	}
+}
