@@ -75,7 +75,7 @@ func (a *app) printFindings(found []policylint.Finding, files int) error {
 			a.printf("%s\n", visible.Line(finding.String()))
 		}
 		if len(found) == 0 {
-			a.printf("Nothing found. Files checked: %d.\n", files)
+			a.printf("Nothing found in %s.\n", count(files, "file"))
 		}
 	})
 	if err == nil && len(found) > 0 {
