@@ -122,7 +122,10 @@ func (e Env) place(in *protocol.Intent) (err error) {
 func Supply(f *protocol.Facts, need protocol.Need) error {
 	disk := newResolver(f)
 	for _, name := range need.Paths {
-		disk.record(name)
+		// Where ".." leads is judged as a path of its own: save the round trip.
+		if actual := disk.record(name); pathtext.Climbs(name) {
+			disk.record(actual)
+		}
 	}
 	var search globber
 	for _, pattern := range need.Globs {

@@ -101,7 +101,7 @@ func (w *walker) parameter(p *syntax.ParamExp, u *Unit, quoted bool) {
 // subshell walks the statements of a substitution.
 func (w *walker) subshell(stmts []*syntax.Stmt, piped bool) {
 	outer, start := w.ctx, w.begin()
-	if w.ctx.wrapper = nil; piped {
+	if w.ctx.wrapper, w.ctx.inSubstitution = nil, true; piped {
 		w.ctx.stdin = stdin{piped: true}
 	}
 	w.stmts(stmts)

@@ -15,6 +15,8 @@ const (
 	maxUnits = 10_000
 	// maxWords counts words after brace expansion, which multiplies them.
 	maxWords = 100_000
+	// maxPieces counts the quotes, escapes and expansions within those words.
+	maxPieces = 200_000
 	// maxText bounds all the text that is derived from a line. Nested commands
 	// repeat their text at each level, and a=$a$a doubles a value each time.
 	maxText = 16 << 20
@@ -28,8 +30,8 @@ const (
 
 // budget counts what a line has used up.
 type budget struct {
-	depth, units, words, text int
-	err                       error
+	depth, units, words, parts, text int
+	err                              error
 }
 
 func (b *budget) exceed(what string, limit int) {
@@ -53,6 +55,9 @@ func (b *budget) leave()      { b.depth-- }
 func (b *budget) spendUnit() bool { return b.spend(&b.units, 1, maxUnits, "commands") }
 func (b *budget) spendWord() bool {
 	return b.spend(&b.words, 1, maxWords, "words after brace expansion")
+}
+func (b *budget) spendPieces(n int) bool {
+	return b.spend(&b.parts, n, maxPieces, "quotes, escapes and expansions")
 }
 func (b *budget) spendText(n int) bool {
 	return b.spend(&b.text, n, maxText, "bytes of nested commands and expanded words")

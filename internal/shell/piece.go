@@ -39,7 +39,7 @@ type piece struct {
 func literal(text string, quoted bool) piece { return piece{text: text, written: text, quoted: quoted} }
 
 func (w *walker) pieces(parts []syntax.WordPart) []piece {
-	pieces := make([]piece, 0, len(parts)+1)
+	pieces := make([]piece, 0, min(len(parts), 8)+1)
 	for _, part := range parts {
 		pieces = w.appendPart(pieces, part, false)
 	}
@@ -47,10 +47,16 @@ func (w *walker) pieces(parts []syntax.WordPart) []piece {
 }
 
 func (w *walker) appendPart(pieces []piece, part syntax.WordPart, quoted bool) []piece {
+	if !w.spendPieces(1) {
+		return pieces
+	}
 	switch part := part.(type) {
 	case *syntax.Lit:
 		if quoted {
 			return append(pieces, literal(unescape(w.src.literal(part.Value), "$`\"\\"), true))
+		}
+		if !w.spendPieces(strings.Count(part.Value, `\`)) {
+			return pieces
 		}
 		return appendUnquoted(pieces, w.src.literal(part.Value))
 	case *syntax.SglQuoted:
@@ -129,7 +135,7 @@ func (w *walker) output(subst *syntax.CmdSubst) variable {
 	case text == printsTopLevel:
 		return variable{value: w.env.TopLevel, known: pathtext.Within(w.env.TopLevel, w.place.base)}
 	default:
-		return variable{temporary: slices.Contains(printsTemporary, text) && !slices.Contains(w.assigned, "TMPDIR")}
+		return variable{temporary: slices.Contains(printsTemporary, text) && !w.movedTemporary}
 	}
 }
 

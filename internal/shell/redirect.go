@@ -97,6 +97,38 @@ func (w *walker) redirectExpansions(list []*syntax.Redirect, u *Unit) {
 			w.expansions(r.Word, u, false)
 		} else if r.Hdoc != nil {
 			w.expansions(r.Hdoc, u, true)
+			if w.endsSooner(r) {
+				w.floorAt(u, r, "bash may end its heredoc sooner than it seems to")
+			}
 		}
 	}
+}
+
+// endsSooner reports whether bash might take a line of a heredoc's body for its
+// end, and run the rest. Unlike the parser, it looks for the delimiter before it
+// reads expansions, after it joins continued lines, and also before a ")".
+func (w *walker) endsSooner(r *syntax.Redirect) bool {
+	written := w.src.of(r.Word)
+	delimiter := w.value(r.Word).plain
+	if strings.ContainsAny(written, "$`\n") || strings.ContainsAny(delimiter, `\'"`) {
+		return true
+	}
+	end := len(w.src.text)
+	if r.ClosePos.IsValid() {
+		end = offset(r.ClosePos)
+	}
+	body := w.src.slice(offset(r.Hdoc.Pos()), end)
+	if w.spendText(len(body)); written == delimiter {
+		body = strings.ReplaceAll(body, "\\\n", "")
+	}
+	for line := range strings.Lines(body) {
+		if r.Op == syntax.DashHdoc {
+			line = strings.TrimLeft(line, "\t")
+		}
+		rest, found := strings.CutPrefix(line, delimiter)
+		if found && (rest == "\n" || w.ctx.inSubstitution && strings.Contains(rest, ")")) {
+			return true
+		}
+	}
+	return false
 }

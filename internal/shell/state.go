@@ -60,6 +60,8 @@ type variables struct {
 	assigned []string
 	// changes counts the known values that were replaced.
 	changes int
+	// movedTemporary says that the line sets TMPDIR.
+	movedTemporary bool
 }
 
 func (v *variables) set(name string, to variable) {
@@ -70,6 +72,7 @@ func (v *variables) set(name string, to variable) {
 		v.values = map[string]variable{}
 	}
 	v.values[name] = to
+	v.movedTemporary = v.movedTemporary || name == "TMPDIR"
 	v.assigned = append(v.assigned, name)
 }
 

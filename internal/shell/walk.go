@@ -25,6 +25,7 @@ type context struct {
 	stdin                    stdin
 	redirects                []Redirect
 	inPipeline, inBackground bool
+	inSubstitution           bool
 	function                 string
 	wrapper                  *Unit
 }
@@ -210,7 +211,7 @@ func literalAt(text string, start int) *syntax.Word {
 
 func (w *walker) function(cmd *syntax.FuncDecl) {
 	body := w.begin()
-	w.ctx = context{wrapper: w.ctx.wrapper}
+	w.ctx = context{wrapper: w.ctx.wrapper, inSubstitution: w.ctx.inSubstitution}
 	if cmd.Name != nil {
 		w.ctx.function = cmd.Name.Value
 	}

@@ -54,6 +54,10 @@ func (w *Word) Values() []string {
 	return []string{w.Value}
 }
 
+func plainWord(text string, bare int) Word {
+	return Word{Value: text, plain: text, script: text, bare: bare, Slash: strings.Contains(text, "/")}
+}
+
 // words decodes the words of a command or list.
 func (w *walker) words(list []*syntax.Word) []Word {
 	words := make([]Word, 0, len(list))
@@ -70,10 +74,9 @@ func (w *walker) appendFields(words []Word, word *syntax.Word) []Word {
 		return append(words, Word{start: start, end: end})
 	}
 	if lit, ok := word.Parts[0].(*syntax.Lit); ok && len(word.Parts) == 1 && !strings.ContainsAny(lit.Value, `\~*?[{`+crMask) {
-		text := lit.Value
-		return append(words, Word{
-			Value: text, plain: text, script: text, bare: len(text), Slash: strings.Contains(text, "/"), start: start, end: end,
-		})
+		simple := plainWord(lit.Value, len(lit.Value))
+		simple.start, simple.end = start, end
+		return append(words, simple)
 	}
 	pieces := w.pieces(word.Parts)
 	whole, first := w.join(pieces), len(words)
@@ -155,6 +158,10 @@ func (w *walker) value(word *syntax.Word) Word {
 
 // join makes one Word of pieces.
 func (w *walker) join(pieces []piece) Word {
+	// Most words are one piece of text in one pair of quotes.
+	if len(pieces) == 1 && pieces[0].kind == literalPiece && pieces[0].quoted && w.spendText(len(pieces[0].text)) {
+		return plainWord(pieces[0].text, 0)
+	}
 	var word Word
 	var value, plain, script strings.Builder
 	bare, unknowns, filled := true, 0, 0
