@@ -12,5 +12,7 @@ func (a *app) commands() []*cobra.Command {
 		a.logCommand(),
 		a.policyCommand(),
 		a.notifyCommand(),
+		a.yoloCommand(),
+		a.runCommand(),
 	}
 }

@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/agent-authority/authority/internal/admin"
+	"github.com/agent-authority/authority/internal/duration"
+	"github.com/agent-authority/authority/internal/facts"
+	"github.com/agent-authority/authority/internal/job"
+	"github.com/agent-authority/authority/internal/shellquote"
+	"github.com/agent-authority/authority/internal/visible"
+	"github.com/agent-authority/authority/protocol"
+)
+
+// currentSession returns the session that the command runs inside, or else the
+// one live root session in the current project.
+func currentSession(ctx context.Context, c *admin.Client) (protocol.SessionID, error) {
+	live, err := c.Sessions(ctx)
+	if err != nil {
+		return "", err
+	}
+	outer := protocol.SessionID(os.Getenv(job.ParentVariable))
+	if around := sessionsWhere(live, func(s admin.Session) bool { return s.ID == outer || s.Name == outer }); len(around) == 1 {
+		return around[0].Name, nil
+	}
+
+	open := map[protocol.SessionID]bool{}
+	for _, s := range live {
+		open[s.Name] = true
+	}
+	roots := sessionsWhere(live, func(s admin.Session) bool { return !s.OneCall && !open[s.Parent] })
+	// The same path on another machine is somebody else's work.
+	project := facts.Project(facts.Root("."))
+	machine, _ := os.Hostname() // as in an intent, which then names none either
+	here := sessionsWhere(roots, func(s admin.Session) bool { return s.Project == project && s.Machine == machine })
+	switch {
+	case len(here) == 1:
+		return here[0].Name, nil
+	case len(here) > 1:
+		return "", fmt.Errorf("%d sessions are live in %s; choose one:\n%s", len(here), project, sessionChoices(here))
+	case len(roots) > 0:
+		return "", fmt.Errorf("no session is live in %s; choose one from elsewhere:\n%s", project, sessionChoices(roots))
+	}
+	return "", errors.New("no session is live\nhint: start the agent first, or start it with `authority run --yolo 4h -- CMD`, or name a session with --session")
+}
+
+func sessionsWhere(all []admin.Session, keep func(admin.Session) bool) []admin.Session {
+	return slices.DeleteFunc(slices.Clone(all), func(s admin.Session) bool { return !keep(s) })
+}
+
+// sessionChoices lists sessions as flags to copy, the latest to be active first.
+func sessionChoices(sessions []admin.Session) string {
+	slices.SortStableFunc(sessions, func(a, b admin.Session) int { return b.LastAt.Compare(a.LastAt) })
+	lines := make([]string, len(sessions))
+	for i, s := range sessions {
+		notes := []string{s.Host, s.Root, "active " + duration.Format(time.Since(s.LastAt).Round(time.Second)) + " ago"}
+		if s.Yolo.Armed {
+			notes = append(notes, "armed")
+		}
+		notes = slices.DeleteFunc(notes, func(note string) bool { return note == "" })
+		lines[i] = fmt.Sprintf("  --session %s  (%s)", sessionWord(s.Name), visible.Line(strings.Join(notes, ", ")))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// sessionWord writes a name that an agent chose so that it is safe to paste.
+func sessionWord(name protocol.SessionID) string { return shellquote.Word(visible.Line(string(name))) }
