@@ -14,5 +14,7 @@ func (a *app) commands() []*cobra.Command {
 		a.notifyCommand(),
 		a.yoloCommand(),
 		a.runCommand(),
+		a.doctorCommand(),
+		a.hostCommand(),
 	}
 }

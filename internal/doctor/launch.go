@@ -1,0 +1,131 @@
+package doctor
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/agent-authority/authority/internal/hosts/known"
+	"github.com/agent-authority/authority/internal/pathtext"
+)
+
+// CheckLaunch returns an error if argv starts an agent host whose calls would
+// not be judged. It sees through the usual launchers and `sh -c`, but not into
+// a script. Any other command passes.
+func CheckLaunch(argv []string, at Place) error {
+	if len(argv) == 0 {
+		return nil
+	}
+	if host, ok := hostOf(argv[0]); ok {
+		return checkHost(host, argv[1:], at)
+	}
+	if isShell(argv[0]) {
+		isC := func(arg string) bool {
+			return strings.HasPrefix(arg, "-") && !strings.HasPrefix(arg, "--") && strings.Contains(arg, "c")
+		}
+		if c := slices.IndexFunc(argv, isC); c >= 0 && c+1 < len(argv) {
+			return checkScript(argv[c+1], at)
+		}
+	}
+	switch filepath.Base(argv[0]) {
+	case "env", "exec", "command", "nice", "nohup", "time", "timeout", "stdbuf", "setsid", "caffeinate", "systemd-inhibit",
+		"node", "npx", "npm", "pnpm", "pnpx", "yarn", "bun", "bunx":
+		return checkWrapped(argv[1:], at)
+	}
+	return nil
+}
+
+// checkWrapped takes the first host or shell among a launcher's words for what
+// it launches.
+func checkWrapped(words []string, at Place) error {
+	for i, word := range words {
+		_, isHost := hostOf(word)
+		if name, value, assigns := strings.Cut(word, "="); assigns {
+			at = at.with(name, value)
+		} else if isHost || isShell(word) {
+			return CheckLaunch(words[i:], at)
+		}
+	}
+	return nil
+}
+
+func isShell(word string) bool {
+	return slices.Contains([]string{"sh", "bash", "dash", "zsh", "ksh"}, filepath.Base(word))
+}
+
+func (at Place) with(name, value string) Place {
+	outer := at.Getenv
+	at.Getenv = func(wanted string) string {
+		if wanted == name {
+			return value
+		}
+		return outer(wanted)
+	}
+	return at
+}
+
+func checkScript(script string, at Place) error {
+	file, err := syntax.NewParser().Parse(strings.NewReader(script), "")
+	if err != nil {
+		return nil // the shell will say so
+	}
+	config := &expand.Config{Env: expand.FuncEnviron(at.Getenv)}
+	for node := range syntax.Preorder(file) {
+		call, ok := node.(*syntax.CallExpr)
+		if !ok {
+			continue
+		}
+		var argv []string
+		for _, word := range call.Args {
+			fields, _ := expand.Fields(config, word) // a substitution is not run, and so is left out
+			argv = append(argv, fields...)
+		}
+		inner := at
+		for _, assign := range call.Assigns {
+			value, _ := expand.Literal(config, assign.Value)
+			inner = inner.with(assign.Name.Value, value)
+		}
+		if len(argv) == 2 && argv[0] == "cd" {
+			at.CWD = pathtext.Absolute(at.CWD, argv[1])
+		} else if err := CheckLaunch(argv, inner); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// hostOf recognises a host's program, or its npm package at any version.
+func hostOf(word string) (known.Host, bool) {
+	for _, host := range known.Hosts() {
+		if filepath.Base(word) == string(host.Name) || strings.HasPrefix(word+"@", host.Package+"@") ||
+			strings.Contains(word, "node_modules/"+host.Package+"/") {
+			return host, true
+		}
+	}
+	return known.Host{}, false
+}
+
+func checkHost(host known.Host, args []string, at Place) error {
+	if dirs := flagValues(args, "-C", "--cd"); host.Name == known.Codex && len(dirs) > 0 {
+		at.CWD = pathtext.Absolute(at.CWD, dirs[len(dirs)-1])
+	}
+	e := examine(host, at, args)
+	if Healthy(e.findings) && !slices.ContainsFunc(e.hooks, func(h hook) bool { return !h.observes() }) {
+		e.add(Fault, e.reinstall(), "no hook that can block a call is installed in the settings that it would read")
+	}
+	var faults []error
+	for _, f := range e.findings {
+		if f.Level == Fault {
+			faults = append(faults, fmt.Errorf("  %s\n  to mend: %s", f.Message, f.Mend))
+		}
+	}
+	if len(faults) > 0 {
+		return fmt.Errorf("not starting %s, which would go ungoverned:\n%w", host.Title, errors.Join(faults...))
+	}
+	return nil
+}

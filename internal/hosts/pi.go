@@ -1,0 +1,74 @@
+package hosts
+
+import (
+	"strings"
+
+	"github.com/agent-authority/authority/protocol"
+)
+
+func readPi(e *Event, p object, _ Machine) error {
+	ctx := p.object("ctx")
+	e.Base.Session, e.Base.Call = ctx.session("sessionId"), p.text("toolCallId")
+	e.Base.CWD, e.StartDir = ctx.text("cwd"), ctx.text("cwd")
+	switch e.Name {
+	case "tool_call":
+		// The extension attends its own session where it has an operator's key.
+		// That terminal may be a moment from attaching, so the ask waits for it.
+		e.Base.Wait = ctx.flag("attending")
+		e.Base.CanPrompt = ctx.flag("hasUI") && !e.Base.Wait
+		e.HostDirs = get[[]string](ctx, "hostDirs")
+		return piTool(e.use(p, "toolName", "input"))
+	case "tool_result":
+		e.Report = protocol.ReportRan
+	case "session_start":
+		e.Report = protocol.ReportOpened
+	case "context":
+		e.Notice = true
+	case "agent_end":
+		e.Report = protocol.ReportIdle
+	case "session_shutdown":
+		if p.text("reason") != "reload" { // the session outlives its extensions
+			e.Report = protocol.ReportClosed
+		}
+	}
+	return nil
+}
+
+func piTool(u *use) error {
+	u.respell = piSpellings
+	switch u.tool {
+	case "bash":
+		u.shell("command", "")
+	case "read":
+		u.read("path")
+	case "write":
+		u.write("path", "content")
+	case "edit":
+		u.edits("path", "oldText", "newText")
+	case "grep":
+		u.grep("path", "glob")
+	case "find":
+		u.find("path")
+	case "ls":
+		u.list("path")
+	default:
+		u.byName()
+	}
+	return u.err
+}
+
+// piSpellings follows pi, which drops one "@", expands "~" and turns unusual
+// blanks into plain ones, but keeps quotes and "$HOME".
+func piSpellings(name string) []string {
+	plain := strings.Map(func(r rune) rune {
+		if r >= '\u2000' && r <= '\u200A' || strings.ContainsRune("\u00A0\u202F\u205F\u3000", r) {
+			return ' '
+		}
+		return r
+	}, name)
+	spellings := []string{plain}
+	if opened := strings.TrimPrefix(plain, "@"); opened != "~" && !strings.HasPrefix(opened, "~/") {
+		spellings = append(spellings, verbatim(opened)...)
+	}
+	return spellings
+}
