@@ -1,0 +1,67 @@
+package story
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/protocol"
+)
+
+// maxMatches is how many calls an ambiguous id is answered with.
+const maxMatches = 5
+
+// Finder looks for the call whose id starts or ends with what a person typed.
+type Finder struct {
+	typed  string
+	teller Teller
+	found  []*Story
+	more   bool
+}
+
+// NewFinder returns a Finder for typed, in either letter case.
+func NewFinder(typed string) *Finder {
+	f := &Finder{typed: strings.ToUpper(strings.Trim(typed, " \t\r\n…."))}
+	f.teller.Want = func(e *events.Envelope) bool {
+		id := string(e.Intent)
+		return f.typed != "" && (strings.HasPrefix(id, f.typed) || strings.HasSuffix(id, f.typed))
+	}
+	return f
+}
+
+// Add takes the next event. An id may be used again long after its decision,
+// and then stands for its latest call.
+func (f *Finder) Add(e *events.Event) {
+	s := f.teller.Add(e)
+	if s == nil {
+		return
+	}
+	switch at := slices.IndexFunc(f.found, func(known *Story) bool { return known.ID == s.ID }); {
+	case at >= 0:
+		f.found[at] = s
+	case len(f.found) < maxMatches:
+		f.found = append(f.found, s)
+	default:
+		f.more = true
+	}
+}
+
+// Story returns the one call found. Its error is a *protocol.Error.
+func (f *Finder) Story() (*Story, error) {
+	switch len(f.found) {
+	case 0:
+		message := fmt.Sprintf("no call in the log has an id that starts or ends with %.40q; `authority log` lists them", f.typed)
+		return nil, &protocol.Error{Code: protocol.CodeNotFound, Message: message}
+	case 1:
+		return f.found[0], nil
+	}
+	message := fmt.Sprintf("several calls have an id that starts or ends with %q; type more of it:", f.typed)
+	for _, s := range f.found {
+		message += fmt.Sprintf("\n  %s  %.60q", s.ID, s.Summary)
+	}
+	if f.more {
+		message += "\n  and more"
+	}
+	return nil, &protocol.Error{Code: protocol.CodeInvalid, Message: message}
+}
