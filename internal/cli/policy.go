@@ -8,7 +8,9 @@ func (a *app) policyCommand() *cobra.Command {
 		a.policyImportCommand(),
 		a.policyInitCommand(),
 		a.policyLintCommand(),
+		a.policyReloadCommand(),
 		a.policyShowCommand(),
 		a.policyTestCommand(),
+		a.policyTrustCommand(),
 	)
 }

@@ -1,0 +1,166 @@
+// Package policytrust works out what a project's policy files would loosen if
+// they were trusted. It errs towards listing too much: a person is about to
+// rely on it.
+package policytrust
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agent-authority/authority/internal/ruleset"
+	"github.com/agent-authority/authority/protocol"
+)
+
+// Loosening is one way in which trust would allow more.
+type Loosening struct {
+	// Agent is set if it holds for that agent alone.
+	Agent string `json:"agent,omitempty"`
+	// Rule is the project's rule that would count. It is nil where the project
+	// drops Overrides by replacing its whole surface.
+	Rule *ruleset.Rule `json:"rule,omitempty"`
+	// Overrides is the strictest rule that may give way.
+	Overrides *ruleset.Rule `json:"overrides,omitempty"`
+	// Setting is set in place of the rules: the JSON of the project's keys
+	// beside "permission", which count only once it is trusted.
+	Setting string `json:"setting,omitempty"`
+}
+
+func (l Loosening) String() string {
+	var text string
+	switch {
+	case l.Setting != "":
+		text = "settings " + l.Setting
+	case l.Rule == nil:
+		text = "drops " + describe(l.Overrides)
+	default:
+		text = describe(l.Rule) + ", over " + describe(l.Overrides)
+	}
+	if l.Agent != "" {
+		text += fmt.Sprintf(" (for the agent %q)", l.Agent)
+	}
+	return text
+}
+
+func describe(rule *ruleset.Rule) string {
+	if rule.Position < 0 {
+		return fmt.Sprintf("the %s fallback %s", rule.Origin, rule.Action)
+	}
+	return fmt.Sprintf("%s %s %q: %s", rule.Origin, rule.Surface, rule.Pattern, rule.Action)
+}
+
+// Loosenings lists what trusting project would loosen of own, the authority's
+// files, for a user whose home directory is home.
+func Loosenings(home string, own, project []*ruleset.File) []Loosening {
+	all := slices.Concat(own, project)
+	agents := []string{""}
+	for _, file := range all {
+		agents = append(agents, file.Source.Agent)
+	}
+	slices.Sort(agents)
+
+	found, said := []Loosening{}, map[string]bool{}
+	for _, agent := range slices.Compact(agents) {
+		pick := func(scope protocol.Origin) *ruleset.File {
+			if i := slices.IndexFunc(all, func(f *ruleset.File) bool { return f.Source.Scope == scope && f.Source.AppliesTo(agent) }); i >= 0 {
+				return all[i]
+			}
+			return nil
+		}
+		global, named := pick(protocol.OriginGlobal), pick(protocol.OriginAgent)
+		before := ruleset.Compose(home, global, named)
+		after := ruleset.Compose(home, global, pick(protocol.OriginProject), named, pick(protocol.OriginProjectAgent))
+		for _, l := range compare(before, after) {
+			if !said[l.String()] {
+				said[l.String()], l.Agent = agent == "", agent
+				found = append(found, l)
+			}
+		}
+	}
+	for _, file := range project {
+		if settings, _ := json.Marshal(file.Settings); string(settings) != "{}" {
+			found = append(found, Loosening{Setting: string(settings)})
+		}
+	}
+	return found
+}
+
+func compare(before, after *ruleset.Set) (found []Loosening) {
+	if old, now := before.Fallback(), after.Fallback(); now.Action > old.Action {
+		found = append(found, Loosening{Rule: now, Overrides: old})
+	}
+	rules := after.Rules()
+	for i := range rules {
+		rule := &rules[i]
+		if rule.Origin != protocol.OriginProject && rule.Origin != protocol.OriginProjectAgent {
+			continue
+		}
+		if old := strictest(before, rule); old.Action < rule.Action {
+			found = append(found, Loosening{Rule: rule, Overrides: old})
+		}
+	}
+	for _, old := range before.Rules() {
+		kept := slices.ContainsFunc(rules, func(r ruleset.Rule) bool { return r.Surface == old.Surface && r.Pattern == old.Pattern })
+		if !kept && old.Action != protocol.Allow {
+			found = append(found, Loosening{Overrides: &old})
+		}
+	}
+	return found
+}
+
+// strictest returns the strictest rule of set that may decide a value which
+// rule matches, or the fallback if that may and is stricter.
+func strictest(set *ruleset.Set, rule *ruleset.Rule) *ruleset.Rule {
+	// Only a rule can hold back a path: there the fallback is not used.
+	found := &ruleset.Rule{Action: protocol.Allow}
+	covered := strings.HasPrefix(string(rule.Surface), string(ruleset.Path))
+	for _, old := range slices.Backward(set.Rules()) {
+		if !mayOverlap(undirected(old.Surface), undirected(rule.Surface)) || !isPath(rule.Surface) && !mayOverlap(old.Pattern, rule.Pattern) {
+			continue
+		}
+		if old.Action < found.Action {
+			found = &old
+		}
+		if old.Surface == rule.Surface && (old.CatchAll() || old.Pattern == rule.Pattern) {
+			covered = true // nothing before it decides such a value
+			break
+		}
+	}
+	if fallback := set.Fallback(); !covered && fallback.Action < found.Action {
+		return fallback
+	}
+	return found
+}
+
+func undirected(surface protocol.Surface) string {
+	for _, key := range []protocol.Surface{ruleset.Path, ruleset.ExternalDirectory} {
+		if surface == ruleset.Read.On(key) || surface == ruleset.Write.On(key) {
+			return string(key)
+		}
+	}
+	return string(surface)
+}
+
+// isPath reports whether a surface's values are paths. One path has several
+// spellings, so any two patterns may meet in it.
+func isPath(surface protocol.Surface) bool {
+	return slices.Contains([]string{"path", "external_directory", "read", "write", "edit", "grep", "find", "ls"}, undirected(surface))
+}
+
+// mayOverlap is false only if no value can match both patterns: if the text
+// before their first wildcards disagrees, or that after their last.
+func mayOverlap(a, b string) bool {
+	if short, optional := strings.CutSuffix(a, " *"); optional && mayOverlap(short, b) {
+		return true
+	}
+	if short, optional := strings.CutSuffix(b, " *"); optional && mayOverlap(a, short) {
+		return true
+	}
+	head := func(p string) string { return p[:strings.IndexAny(p+"*", "*?")] }
+	tail := func(p string) string { return p[strings.LastIndexAny(p, "*?")+1:] }
+	within := func(has func(string, string) bool, part func(string) string) bool {
+		return part(b) != b && has(part(a), part(b)) || part(a) != a && has(part(b), part(a)) || a == b
+	}
+	return within(strings.HasPrefix, head) && within(strings.HasSuffix, tail)
+}
