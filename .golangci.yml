@@ -53,7 +53,6 @@ linters:
             - sync$
             - time$
             - unicode
-            - unique$
             - github.com/tailscale/hujson$
             - mvdan.cc/sh/v3/expand$
             - mvdan.cc/sh/v3/pattern$

@@ -25,7 +25,7 @@ type AddGrant struct {
 }
 
 func (c AddGrant) decide(t *turn) error {
-	if !isULID(string(c.ID)) {
+	if !projection.ValidID(c.ID) {
 		return invalid("a grant's id must be a ULID")
 	}
 	if slices.ContainsFunc(t.state.Grants, func(g *projection.Grant) bool { return g.ID == c.ID }) {

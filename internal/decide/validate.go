@@ -5,13 +5,14 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/agent-authority/authority/internal/projection"
 	"github.com/agent-authority/authority/protocol"
 )
 
 // CheckIntent says what is wrong with the body of an intent, if anything is.
 func CheckIntent(r *protocol.Request) error {
 	switch {
-	case !isULID(string(r.ID)):
+	case !projection.ValidID(r.ID):
 		return invalid(`"id" must be a ULID, 26 characters such as 01ARZ3NDEKTSV4RRFFQ69G5FAV, not %.40q; leave it out to get a fresh one`, r.ID)
 	case r.Surface != "" || r.Value != "":
 		return invalid(`"surface" and "value" belong to a query; an intent has "tool" and "input"`)
@@ -75,12 +76,6 @@ func checkName(key, name string) error {
 		return invalid("%q holds a control character", key)
 	}
 	return nil
-}
-
-// isULID accepts the canonical spelling alone, so that one id has one key.
-func isULID(id string) bool {
-	const crockford = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
-	return len(id) == 26 && id[0] <= '7' && strings.Trim(id, crockford) == ""
 }
 
 // Abbreviates reports whether short, as a person typed it, is a prefix or a

@@ -14,6 +14,15 @@ import (
 // the log is not whole the error is a *DamageError, and what apply was given must
 // not be served from. An error from apply ends the replay and is returned.
 func (j *Journal) Replay(ctx context.Context, apply func(events.Verified) error) (events.Head, error) {
+	return j.Resume(ctx, events.Head{}, apply)
+}
+
+// ErrNotInLog says that the head to resume from is not an event of this log.
+var ErrNotInLog = errors.New("it does not end at an event of this log")
+
+// Resume is Replay for the events after from, and vouches only for those. If it
+// returns ErrNotInLog, it has not called apply.
+func (j *Journal) Resume(ctx context.Context, from events.Head, apply func(events.Verified) error) (events.Head, error) {
 	j.sure = false
 	// Stream.Info would write to the handle that readers share.
 	stream, err := j.js.Stream(ctx, StreamName)
@@ -24,7 +33,10 @@ func (j *Journal) Replay(ctx context.Context, apply func(events.Verified) error)
 	last := commitSeq(state.LastSeq)
 
 	v := verifier{realm: j.realm, noted: j.noted(), apply: apply}
-	err = j.each(ctx, 1, last, v.commit)
+	first, err := j.skip(ctx, &v, from, last)
+	if err == nil {
+		err = j.each(ctx, first, last, v.commit)
+	}
 	if errors.Is(err, errMissing) {
 		err = v.damage(err)
 	}
@@ -41,6 +53,32 @@ func (j *Journal) Replay(ctx context.Context, apply func(events.Verified) error)
 	j.size.Store(int64(state.Bytes))
 	j.pages.endAt(v.head.Seq, last)
 	return v.head, nil
+}
+
+// skip takes v past the commit that holds from, and returns the next one.
+func (j *Journal) skip(ctx context.Context, v *verifier, from events.Head, last commitSeq) (commitSeq, error) {
+	if from.Seq == 0 {
+		return 1, nil
+	}
+	holder, err := j.locate(ctx, from.Seq, last)
+	var commit []byte
+	if err == nil {
+		commit, err = j.get(ctx, holder)
+	}
+	if err != nil || from.Seq == v.noted.Seq && from.Hash != v.noted.Hash {
+		return 0, ErrNotInLog // a whole replay will say what is wrong
+	}
+	for len(commit) > 0 {
+		var line []byte
+		line, commit, _ = bytes.Cut(commit, []byte("\n"))
+		if e, err := events.DecodeEnvelope(line); err == nil && e.Seq == from.Seq && e.Hash == from.Hash {
+			if v.head = from; len(commit) == 0 {
+				return holder + 1, nil
+			}
+			return holder + 1, v.commit(commit)
+		}
+	}
+	return 0, ErrNotInLog
 }
 
 // each calls use with the commits from one through another, fetching the next

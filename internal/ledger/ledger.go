@@ -18,18 +18,13 @@ import (
 	"github.com/agent-authority/authority/protocol"
 )
 
-// Journal is the log's store.
-type Journal interface {
-	// Replay calls apply with every event, from the first.
-	Replay(ctx context.Context, apply func(events.Verified) error) (events.Head, error)
-	// Append stores evs, all or none, if nothing else has been since the last
-	// Append or Replay. After an error they may be stored: Replay finds out.
-	Append(ctx context.Context, evs []events.Verified) error
-}
-
 // Config is what a Ledger works with.
 type Config struct {
-	Journal Journal
+	// Load reads the state from the log.
+	Load func(context.Context) (*projection.State, error)
+	// Append stores events, all or none, if nothing else has been since the last
+	// Append or Load. After an error they may be stored: Load finds out.
+	Append  func(context.Context, []events.Verified) error
 	Decider *decide.Decider
 	Now     func() time.Time
 	Logger  *slog.Logger
@@ -78,7 +73,7 @@ type Ledger struct {
 	steps    chan *pending
 	stopped  chan struct{}
 	view     atomic.Pointer[View]
-	// state belongs to Run, and is nil during a fault.
+	// state belongs to Run, and is not to be trusted during a fault.
 	state *projection.State
 }
 
@@ -91,7 +86,8 @@ type pending struct {
 // Open replays the log.
 func Open(ctx context.Context, config Config) (*Ledger, error) {
 	l := &Ledger{config: config, steps: make(chan *pending, 1024), stopped: make(chan struct{})}
-	if err := l.load(ctx); err != nil {
+	var err error
+	if l.state, err = config.Load(ctx); err != nil {
 		return nil, err
 	}
 	l.publish(nil)
@@ -154,13 +150,4 @@ func (l *Ledger) publish(fault error) {
 	if old != nil {
 		close(old.Replaced)
 	}
-}
-
-func (l *Ledger) load(ctx context.Context) error {
-	state := projection.New()
-	if _, err := l.config.Journal.Replay(ctx, state.Apply); err != nil {
-		return err
-	}
-	l.state = state
-	return nil
 }

@@ -115,7 +115,7 @@ func (l *Ledger) store(ctx context.Context, c *commit) error {
 	var err error
 	if len(c.events) > 0 {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), appendTimeout)
-		err = l.config.Journal.Append(ctx, c.events)
+		err = l.config.Append(ctx, c.events)
 		cancel()
 		l.publish(err)
 	}
@@ -152,9 +152,8 @@ func (l *Ledger) recover(ctx context.Context, fault error) bool {
 	return false
 }
 
-func (l *Ledger) reload(ctx context.Context) error {
-	l.state = nil
-	if err := l.load(ctx); err != nil {
+func (l *Ledger) reload(ctx context.Context) (err error) {
+	if l.state, err = l.config.Load(ctx); err != nil {
 		return err
 	}
 	c := &commit{}
@@ -163,7 +162,7 @@ func (l *Ledger) reload(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, appendTimeout)
 	defer cancel()
-	return l.config.Journal.Append(ctx, c.events)
+	return l.config.Append(ctx, c.events)
 }
 
 func (l *Ledger) refuseFor(ctx context.Context, pause time.Duration) bool {

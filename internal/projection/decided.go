@@ -1,10 +1,12 @@
 package projection
 
 import (
+	"bytes"
 	"crypto/sha256"
+	"encoding/binary"
 	"slices"
+	"sort"
 	"time"
-	"unique"
 
 	"github.com/agent-authority/authority/internal/events"
 	"github.com/agent-authority/authority/protocol"
@@ -14,32 +16,42 @@ import (
 // goes on retrying.
 const Remembered = 15 * time.Minute
 
+const (
+	maxSettledAsks = 256
+	// A generation is closed after this long, or with this many decisions.
+	generationSpan = time.Minute
+	generationSize = 4096
+)
+
 // Decided remembers recent decisions by their intent's id. There may be
-// millions, so an entry is small, and they are forgotten a minute at a time.
+// millions, so each takes 32 bytes, and they are forgotten a generation at a time.
 type Decided struct {
-	minutes []minute
+	// Generations are oldest first. Only the last one, if it is open, changes.
+	Generations []*Generation
 	// Asks holds the ids of the latest asks to be settled, by which a late
 	// answer that names only part of one is told what happened.
 	Asks []protocol.IntentID
 }
 
-const maxSettledAsks = 256
-
-type minute struct {
-	end     time.Time
-	entries map[intentKey]entry
+// Generation is the decisions of a short while.
+type Generation struct {
+	End      time.Time
+	FirstSeq events.Seq
+	Outcomes []Outcome
+	// Records holds a record for each decision, sorted by id. Ids grow with
+	// time, so a new one nearly always goes at the end.
+	Records []byte
 }
 
-// intentKey holds a ULID's text in place, so that it costs no allocation.
-type intentKey [26]byte
-
-type callKey [14]byte
-
-type entry struct {
-	call    callKey
-	seq     events.Seq
-	outcome unique.Handle[Outcome]
-}
+// A record is an intent's id, the start of its call's digest, its decision's
+// sequence number less FirstSeq, and the index of its outcome. The digest is
+// keyed, so nobody can search for two calls that share its start.
+const (
+	idEnd      = 16
+	callEnd    = idEnd + 8
+	seqEnd     = callEnd + 6
+	recordSize = seqEnd + 2
+)
 
 // Outcome is the part of a decision that many calls share.
 type Outcome struct {
@@ -53,7 +65,7 @@ type Outcome struct {
 // Recalled is a remembered decision.
 type Recalled struct {
 	Outcome
-	call callKey
+	call [callEnd - idEnd]byte
 }
 
 // IsOf reports whether the decision was of the call with this digest.
@@ -61,44 +73,106 @@ func (r Recalled) IsOf(call protocol.Digest) bool { return r.call == keyOfCall(c
 
 // Find returns the decision of id, if it is remembered.
 func (d *Decided) Find(id protocol.IntentID) (Recalled, bool) {
-	if len(id) != len(intentKey{}) {
-		return Recalled{}, false
-	}
-	key := keyOfIntent(id)
-	for _, m := range slices.Backward(d.minutes) {
-		if e, ok := m.entries[key]; ok {
-			return e.recall(id), true
+	key, ok := keyOfIntent(id)
+	for i := len(d.Generations) - 1; ok && i >= 0; i-- {
+		g := d.Generations[i]
+		if at, found := g.search(key); found {
+			record := g.Records[at : at+recordSize]
+			tail := binary.BigEndian.Uint64(record[callEnd:])
+			r := Recalled{Outcome: g.Outcomes[uint16(tail)], call: [callEnd - idEnd]byte(record[idEnd:])}
+			r.Decision.ID, r.Decision.Seq = id, uint64(g.FirstSeq)+tail>>16
+			return r, true
 		}
 	}
 	return Recalled{}, false
 }
 
-func (e entry) recall(id protocol.IntentID) Recalled {
-	r := Recalled{Outcome: e.outcome.Value(), call: e.call}
-	r.Decision.ID, r.Decision.Seq = id, uint64(e.seq)
-	return r
+// search returns the offset at which the record of key is, or would go.
+func (g *Generation) search(key [idEnd]byte) (at int, found bool) {
+	count := len(g.Records) / recordSize
+	compare := func(i int) int { return bytes.Compare(g.Records[i*recordSize:][:idEnd], key[:]) }
+	if count == 0 || compare(count-1) < 0 {
+		return len(g.Records), false
+	}
+	i, found := sort.Find(count, func(i int) int { return -compare(i) })
+	return i * recordSize, found
 }
 
 func (d *Decided) add(e *events.Envelope, call protocol.Digest, data events.DecisionMade) {
-	if n := len(d.minutes); n == 0 || !e.At.Before(d.minutes[n-1].end) {
-		d.minutes = append(d.minutes, minute{end: e.At.Add(time.Minute), entries: map[intentKey]entry{}})
+	key, ok := keyOfIntent(e.Intent)
+	if !ok {
+		return // no client can send such an id again
 	}
+	g := d.open(e)
 	outcome := Outcome{Owner: e.Owner, By: data.By, Nonce: data.Nonce, Decision: data.Decision("", 0)}
-	d.minutes[len(d.minutes)-1].entries[keyOfIntent(e.Intent)] = entry{keyOfCall(call), e.Seq, unique.Make(outcome)}
+	const lookBack = 64 // far enough to find the few outcomes that most calls share
+	from := max(0, len(g.Outcomes)-lookBack)
+	index := from + slices.Index(g.Outcomes[from:], outcome)
+	if index < from {
+		index, g.Outcomes = len(g.Outcomes), append(g.Outcomes, outcome)
+	}
+
+	var record [recordSize]byte
+	callKey := keyOfCall(call)
+	copy(record[:], key[:])
+	copy(record[idEnd:], callKey[:])
+	binary.BigEndian.PutUint64(record[callEnd:], uint64(e.Seq-g.FirstSeq)<<16|uint64(index))
+	at, _ := g.search(key)
+	g.Records = slices.Insert(g.Records, at, record[:]...)
+}
+
+// open returns the generation that takes a decision made by e.
+func (d *Decided) open(e *events.Envelope) *Generation {
+	if n := len(d.Generations); n > 0 {
+		last := d.Generations[n-1]
+		if e.At.Before(last.End) && len(last.Records) < generationSize*recordSize {
+			return last
+		}
+		last.Records = bytes.Clone(last.Records) // without the room left to grow
+	}
+	d.Generations = append(d.Generations, &Generation{End: e.At.Add(generationSpan), FirstSeq: e.Seq})
+	return d.Generations[len(d.Generations)-1]
 }
 
 func (d *Decided) forget(now time.Time) {
-	for len(d.minutes) > 0 && now.Sub(d.minutes[0].end) >= Remembered {
-		d.minutes = slices.Delete(d.minutes, 0, 1)
+	for len(d.Generations) > 0 && now.Sub(d.Generations[0].End) >= Remembered {
+		d.Generations = slices.Delete(d.Generations, 0, 1)
 	}
 }
 
-func keyOfIntent(id protocol.IntentID) (key intentKey) {
-	copy(key[:], id)
-	return key
+func (d *Decided) clone() Decided {
+	clone := Decided{Generations: slices.Clone(d.Generations), Asks: slices.Clone(d.Asks)}
+	if n := len(d.Generations); n > 0 {
+		last := *d.Generations[n-1]
+		last.Outcomes, last.Records = slices.Clone(last.Outcomes), bytes.Clone(last.Records)
+		clone.Generations[n-1] = &last
+	}
+	return clone
 }
 
-func keyOfCall(call protocol.Digest) callKey {
+// keyOfIntent returns the 128 bits that a ULID spells in Crockford's base 32.
+func keyOfIntent(id protocol.IntentID) (key [idEnd]byte, ok bool) {
+	var high, low uint64
+	for i := range len(id) {
+		digit := bytes.IndexByte([]byte("0123456789ABCDEFGHJKMNPQRSTVWXYZ"), id[i])
+		if digit < 0 {
+			return key, false
+		}
+		high, low = high<<5|low>>59, low<<5|uint64(digit)
+	}
+	binary.BigEndian.PutUint64(key[:], high)
+	binary.BigEndian.PutUint64(key[8:], low)
+	return key, len(id) == 26 && id[0] <= '7'
+}
+
+// ValidID reports whether id is a ULID in its canonical spelling, the only one
+// that is accepted, so that one id has one key.
+func ValidID[ID ~string](id ID) bool {
+	_, ok := keyOfIntent(protocol.IntentID(id))
+	return ok
+}
+
+func keyOfCall(call protocol.Digest) [callEnd - idEnd]byte {
 	sum := sha256.Sum256([]byte(call))
-	return callKey(sum[:len(callKey{})])
+	return [callEnd - idEnd]byte(sum[:])
 }

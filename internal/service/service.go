@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/agent-authority/authority/internal/admin"
@@ -64,6 +65,8 @@ type service struct {
 	notifier *notify.Notifier
 	policy   policyWatch
 	gates    gates
+	// snapshotAt is the last event in the latest snapshot.
+	snapshotAt atomic.Uint64
 	// warnings are those of the start.
 	warnings []string
 }
@@ -115,7 +118,7 @@ func Run(ctx context.Context, config Config) error {
 func (s *service) serve(ctx context.Context) (err error) {
 	s.decider = decide.New(s.keys.Secret)
 	s.ledger, err = ledger.Open(ctx, ledger.Config{
-		Journal: s.journal, Decider: s.decider, Now: s.Now, Logger: s.Logger, Probe: s.checkpoint(events.AtStart),
+		Load: s.load, Append: s.journal.Append, Decider: s.decider, Now: s.Now, Logger: s.Logger, Probe: s.checkpoint(events.AtStart),
 	})
 	if err != nil {
 		return err
@@ -141,6 +144,7 @@ func (s *service) serve(ctx context.Context) (err error) {
 	}
 	workers.Go(s.desk.Run)
 	workers.Go(func() { s.upkeep(ctx) })
+	workers.Go(func() { s.keepSnapshots(ctx) })
 	workers.Go(func() { s.notify(ctx) })
 	if s.Ready != nil {
 		s.Ready(Started{Status: s.status(s.ledger.View().Principals[protocol.LocalOperator]), Wrote: wrote})
@@ -152,6 +156,7 @@ func (s *service) serve(ctx context.Context) (err error) {
 	if err := s.ledger.Do(ledger.Step{Command: s.checkpoint(events.AtStop)}); err != nil {
 		s.Logger.Warn("stopping without a closing checkpoint", "error", err)
 	}
+	s.snapshotAfter(1)
 	return nil
 }
 
