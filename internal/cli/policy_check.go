@@ -97,9 +97,11 @@ func (a *app) policyCheck(o offlineFlags, q protocol.Query) error {
 func (a *app) explainVerdict(v *judge.Verdict, userHome string) {
 	printed := map[string]bool{}
 	for _, f := range v.Findings {
-		text := fmt.Sprintf("  %-5s  %s: %s\n         %s\n", f.Action, f.Kind, visible.Line(visible.Clip(f.Value, 200)), visible.Line(findingRule(f, userHome)))
-		if !printed[text] {
-			printed[text] = true
+		what := fmt.Sprintf("%s: %s", f.Kind, visible.Line(visible.Clip(f.Value, 200)))
+		text := fmt.Sprintf("  %-5s  %s\n         %s\n", f.Action, what, visible.Line(findingRule(f, userHome)))
+		// A path is looked up on two surfaces; where it met no rule, once is enough.
+		if !printed[text] && (f.Rule != nil || f.Action != protocol.Allow || !printed[what]) {
+			printed[text], printed[what] = true, true
 			a.printf("%s", text)
 		}
 	}

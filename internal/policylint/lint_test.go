@@ -58,6 +58,8 @@ func TestOneFile(t *testing.T) {
 		{`"bash":{"* > /etc/*":"deny"}`, "path_write"},
 		{`"bash":{"CI=1 npm test":"allow"}`, "NAME=value"},
 		{`"bash":{"jq '.a | keys' *":"allow","[[ * && * ]]":"allow","A=*":"allow"}`, ""},
+		{`"bash":{"git\u00a0push *":"deny"}`, "no-break space"},
+		{`"bash":{"git push ":"deny"}`, "a blank at one end"},
 		{`"bash":{"^rm .*":"deny"}`, "regular expressions"},
 		{`"path":{"./.env":"deny"}`, "every spelling"},
 		{`"path":{"src/**/*.key":"deny"}`, "two slashes"},

@@ -24,6 +24,7 @@ var (
 	nested = re("['\"`(\\\\]|^\\[")
 
 	anywhere = []habit{
+		{re(`[\x{a0}\x{2000}-\x{200b}\x{202f}\x{3000}\x{feff}]|^ | $`), nil, "it holds a blank at one end, or a special one such as a no-break space, which must match exactly"},
 		{re(`^[A-Z][A-Za-z]+\(.*\)$`), nil, "this is Claude Code's syntax; write only what is between the brackets, or use `authority policy import claude`"},
 		{re(`^\^|\\[.sbdw]\S*[$+*]$`), nil, "patterns are not regular expressions: * is any text, ? is one character, and all else stands for itself"},
 	}

@@ -7,13 +7,19 @@ import (
 	"github.com/agent-authority/authority/internal/nearest"
 )
 
-const fence = "---\n"
+const (
+	fence          = "---\n"
+	misplacedFence = " ---\n"
+)
 
 // frontmatter returns the block at the start of text, with its fences. Of one
-// that is never closed it returns the opening fence.
+// that is misplaced or never closed it returns enough to warn of that.
 func frontmatter(text string) (block string, closed bool) {
 	text = strings.ReplaceAll(text, "\r\n", "\n")
 	if !strings.HasPrefix(text, fence) {
+		if first, _, _ := strings.Cut(strings.TrimSpace(text), "\n"); strings.TrimSpace(first) == "---" {
+			return misplacedFence, false
+		}
 		return "", false
 	}
 	block, _, closed = strings.Cut(text, "\n---")
@@ -28,8 +34,11 @@ func frontmatter(text string) (block string, closed bool) {
 func (p *parser) agent(text string) *Problem {
 	block, closed := frontmatter(text)
 	if !closed {
-		if block != "" {
+		switch block {
+		case fence:
 			p.warn(faultf(0, "the frontmatter has no closing ---, so none of it is read"))
+		case misplacedFence:
+			p.warn(faultf(0, "the frontmatter is not read: the first line must be --- with no blank before or after it"))
 		}
 		return nil
 	}

@@ -135,8 +135,10 @@ func TestFrontmatter(t *testing.T) {
 			t.Errorf("%q: the body was kept", c.body)
 		}
 	}
-	if f := parse(protocol.OriginAgent, "---\npermission:\n  read: allow\n"); f.Entries != nil || len(f.Warnings) != 1 {
-		t.Errorf("unclosed: %q, %v", spell(f), f.Warnings)
+	for _, text := range []string{"---\npermission:\n  read: allow\n", "--- \npermission:\n  read: allow\n---\n", "\n---\npermission:\n  read: allow\n---\n"} {
+		if f := parse(protocol.OriginAgent, text); f.Entries != nil || len(f.Warnings) != 1 {
+			t.Errorf("%q: got %q, %v; want only a warning", text, spell(f), f.Warnings)
+		}
 	}
 	if f := parse(protocol.OriginAgent, "---\npermission: {bash: deny}\n---\n"); f.Err == nil {
 		t.Error("a deny in braces was dropped without making the file invalid")
