@@ -116,12 +116,15 @@ func (r *testReport) count(name string, c policytest.Case, v judge.Verdict, file
 
 func (a *app) printTestReport(r testReport, userHome string) {
 	for _, miss := range r.Missed {
-		want := strings.ReplaceAll(strings.Trim(fmt.Sprint(miss.Want), "[]"), " ", " or ")
+		var want []string
+		for _, action := range miss.Want {
+			want = append(want, action.String())
+		}
 		got := miss.Got.String()
 		if miss.verdict.Resolution == protocol.Invalid {
 			got = "an invalid call"
 		}
-		a.printf("%s:%d: want %s, got %s: %s\n", visible.Line(miss.File), miss.Line, want, got, visible.Line(miss.Call))
+		a.printf("%s:%d: want %s, got %s: %s\n", visible.Line(miss.File), miss.Line, strings.Join(want, " or "), got, visible.Line(miss.Call))
 		a.explainVerdict(&miss.verdict, userHome)
 		a.printf("\n")
 	}
