@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os/exec"
+	"syscall"
+	"time"
+
+	"github.com/agent-authority/authority/internal/visible"
+	"github.com/agent-authority/authority/protocol"
+)
+
+const (
+	// linkRunsAtOnce keeps a flood of asks from becoming a flood of processes,
+	// and is far more than a few hung runs take up.
+	linkRunsAtOnce = 64
+	maxLinkOutput  = 1 << 20
+	// maxLinkReason, in characters, keeps a wordy denial within what the
+	// authority takes for a reply.
+	maxLinkReason = 4000
+	// linkOutputWait is how long a program that has ended may leave its output
+	// open to a child of its own.
+	linkOutputWait = 250 * time.Millisecond
+)
+
+// linkProgram rules on asks by running a command for each.
+type linkProgram struct {
+	argv   []string
+	stderr io.Writer
+	slots  chan struct{}
+}
+
+func newLinkProgram(argv []string, stderr io.Writer) linkProgram {
+	return linkProgram{argv: argv, stderr: stderr, slots: make(chan struct{}, linkRunsAtOnce)}
+}
+
+// rule returns the program's verdict, or why there is none.
+func (p linkProgram) rule(ctx context.Context, ask protocol.OpenAsk) (protocol.LinkReply, error) {
+	select {
+	case p.slots <- struct{}{}:
+		defer func() { <-p.slots }()
+	case <-ctx.Done():
+		return protocol.LinkReply{}, fmt.Errorf("%d runs of the program were still busy", linkRunsAtOnce)
+	}
+	var input bytes.Buffer
+	enc := json.NewEncoder(&input)
+	enc.SetEscapeHTML(false) // a script that greps for && must find it
+	if err := enc.Encode(ask); err != nil {
+		return protocol.LinkReply{}, err
+	}
+	output, err := p.run(ctx, &input)
+	if err != nil {
+		return protocol.LinkReply{}, err
+	}
+	return parseLinkReply(output)
+}
+
+func (p linkProgram) run(ctx context.Context, input io.Reader) ([]byte, error) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	output := &cappedOutput{overflow: stop}
+	cmd := exec.CommandContext(ctx, p.argv[0], p.argv[1:]...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = input, output, p.stderr, linkOutputWait
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	switch err := cmd.Run(); {
+	case output.overflowed:
+		return nil, fmt.Errorf("the program printed more than the limit of %d bytes", maxLinkOutput)
+	case ctx.Err() != nil:
+		return nil, errors.New("the program did not answer in time, and was killed")
+	case err != nil && !errors.Is(err, exec.ErrWaitDelay):
+		return nil, fmt.Errorf("the program failed: %w", err)
+	}
+	return output.data, nil
+}
+
+type cappedOutput struct {
+	data       []byte
+	overflow   func()
+	overflowed bool
+}
+
+func (o *cappedOutput) Write(p []byte) (int, error) {
+	if len(o.data)+len(p) > maxLinkOutput {
+		o.overflowed = true
+		o.overflow()
+		return 0, io.ErrShortWrite
+	}
+	o.data = append(o.data, p...)
+	return len(p), nil
+}
+
+// parseLinkReply quotes nothing of the output, which may repeat a call's secrets.
+func parseLinkReply(output []byte) (protocol.LinkReply, error) {
+	var members protocol.Input
+	if json.Unmarshal(bytes.TrimPrefix(output, []byte("\ufeff")), &members) != nil {
+		return protocol.LinkReply{}, errors.New(`the program did not print one JSON object like {"verdict":"allow"}`)
+	}
+	switch verdict := protocol.LinkVerdict(members.Text("verdict")); verdict {
+	case protocol.VerdictAllow, protocol.VerdictDeny, protocol.VerdictDefer:
+		return protocol.LinkReply{Verdict: verdict, Reason: visible.Clip(members.Text("reason"), maxLinkReason)}, nil
+	}
+	return protocol.LinkReply{}, errors.New(`the program's "verdict" is not allow, deny or defer`)
+}
