@@ -26,6 +26,7 @@ func (k Key) Call(tool string, in protocol.Input) (m *Masker, stored protocol.In
 		m.learnt = newLearnt(secrets)
 		if command, ok := arguments["command"].(string); ok {
 			m.learnt.forgetCode(command, 0)
+			arguments["command"] = m.apply(command, m.learnt.findQuoted(command, 0))
 		}
 		m.object(arguments)
 	}

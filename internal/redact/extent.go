@@ -27,7 +27,7 @@ var (
 )
 
 func (l layer) slice(c clue, start, end int) value {
-	if c.form == userinfo {
+	if c.form == delimited {
 		end = max(start, min(end, c.limit))
 	}
 	v := value{text: l.text, start: start, end: end, before: l.text[:c.name], after: l.text[end:], programs: l.role.programs, read: end - start}
@@ -64,7 +64,7 @@ func (l layer) wholeValue(c clue, parsed *script) value {
 	window := text[:min(len(text), c.value+256)]
 	end := runTo(window, c.value, runEnds)
 	run := text[c.value:end]
-	if !operators.some(run) || hasSubstitution(run) || strings.HasSuffix(run, ")") || c.form != userinfo && !endsLine(text[end:]) {
+	if !operators.some(run) || hasSubstitution(run) || strings.HasSuffix(run, ")") || c.form != delimited && !endsLine(text[end:]) {
 		return value{}
 	}
 	for i := range len(run) {
@@ -99,7 +99,7 @@ func (l layer) wordValue(c clue, at place) value {
 			i > 0 && p.kind == escaped && lineEscapeAt(l.text, p.start) {
 			break
 		}
-		if c.form == userinfo && p.end > c.limit {
+		if c.form == delimited && p.end > c.limit {
 			v.end = max(v.end, min(p.to, p.from+c.limit-p.start))
 			break
 		}
@@ -201,7 +201,7 @@ func (v *value) trim(c clue) suspicion {
 	case isPair && digits.all(user): // a port of docker's
 		text = ""
 	}
-	if !v.quoted && c.form != userinfo {
+	if !v.quoted && c.form != delimited {
 		if c.form == query {
 			text, _, _ = strings.Cut(text, "#")
 		}
@@ -233,7 +233,14 @@ func (v value) isLiteral(c clue, text string) bool {
 		return true
 	}
 	lead := strings.TrimRight(v.before[max(0, len(v.before)-256):], " \t-")
-	opens := lead == "" || strings.HasSuffix(lead, `\n`) || strings.ContainsAny(lead[len(lead)-1:], "\n{,\"'")
 	rest := v.after[blanks.skip(v.after, 0):]
-	return opens && !strings.Contains(text, ".") && (endsLine(rest) || hasAnyPrefix(rest, "#", `"`, "'", "}") || strings.Contains(lead, "{"))
+	switch last := byteAt(lead, len(lead)-1); {
+	case strings.Contains(text, "."):
+		return false
+	case last == '{' || last == ',' && strings.Contains(lead, "{"):
+		return hasAnyPrefix(v.text[v.end:], ",", "}") || strings.HasPrefix(rest, "}")
+	case last == 0 || last == '\n' || quotes[last] || strings.HasSuffix(lead, `\n`):
+		return endsLine(rest) || hasAnyPrefix(rest, "#", `"`, "'")
+	}
+	return false
 }

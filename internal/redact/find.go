@@ -33,9 +33,10 @@ func (l layer) find() []edit {
 	if !isJSON && l.depth < maxDepth {
 		parsed = parseScript(l.text)
 	}
+	slices.SortStableFunc(s.clues, func(a, b clue) int { return a.value - b.value })
 	edits, entered, done := s.tokens, map[*word]bool{}, 0
 	for _, c := range s.clues {
-		if c.value < done || s.overspent() {
+		if c.value < done {
 			continue
 		}
 		at, inWord := place{}, false
@@ -60,8 +61,8 @@ func (l layer) find() []edit {
 		found := v.secrets(c)
 		if len(found) > 0 {
 			edits, done = append(edits, found...), found[len(found)-1].end
-		} else {
-			s.spend(v.read)
+		} else if s.spend(v.read) {
+			done = c.value + v.read
 		}
 	}
 	return tidy(edits)

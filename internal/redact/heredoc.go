@@ -3,7 +3,6 @@ package redact
 import (
 	"fmt"
 	"path"
-	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -40,7 +39,7 @@ func (k Key) heredocEdits(source string, depth int) (edits []edit) {
 		edits = append(edits, k.bodyEdits(source, r)...)
 	}
 	for _, w := range parsed.words {
-		if parsed.runs && slices.ContainsFunc(w.pieces, func(p piece) bool { return p.kind == quoted }) {
+		if parsed.runs && w.hasQuoting() {
 			for _, e := range k.heredocEdits(w.text, depth+1) {
 				edits = append(edits, w.toSource(e)...)
 			}

@@ -36,11 +36,8 @@ func suspect(name string) suspicion {
 			return certain
 		}
 	case "":
-		switch {
-		case name == "PWD":
+		if name == "PWD" {
 			return innocent
-		case name == "pass" || name == "pw":
-			return possible
 		}
 	}
 	if string(last) == "base" && string(previous) != "key" { // Rails's SECRET_KEY_BASE
@@ -113,10 +110,14 @@ func generated(value string) bool {
 // placeholder reports whether value stands where a secret would, but is none:
 // a setting, a type, a pattern, a reference, a path or a marker.
 func placeholder(value string) bool {
-	if len(value) <= len("confidential") {
+	if len(value) <= 2 && digits.all(value) {
+		return true
+	}
+	if len(value) <= len("undefined") {
 		switch strings.ToLower(value) {
-		case "", "true", "false", "yes", "no", "on", "off", "0", "1", "null", "nil", "none", "undefined",
-			"allow", "ask", "deny", "read", "write", "inherit", "required", "optional",
+		case "true", "false", "yes", "no", "on", "off", "null", "nil", "none", "undefined",
+			"allow", "ask", "deny", "read", "write", "inherit", "required", "optional", "enabled", "disabled",
+			"ok", "set", "unset", "empty", "missing", "present", "found", "valid", "invalid", "expired", "hidden",
 			"string", "str", "int", "bool", "boolean", "number", "bytes", "any", "redacted", "stdin":
 			return true
 		}

@@ -17,6 +17,7 @@ const (
 	redis
 	sqlcmd
 	ldap
+	secretStore
 	container
 	// runner is whatever takes an argument or its input as code.
 	runner
@@ -43,6 +44,8 @@ func programNamed(word string) programs {
 		return sqlcmd
 	case "ldapsearch", "ldapadd", "ldapmodify":
 		return ldap
+	case "secret":
+		return secretStore
 	case "docker", "podman", "nerdctl", "docker-compose":
 		return container
 	case "sh", "bash", "zsh", "dash", "ksh", "ash", "fish", "pwsh", "eval", "source", "ssh", "su", "watch", "trap", "alias",
@@ -66,6 +69,7 @@ type option struct {
 
 var (
 	curlUser   = []option{{program: curl, hints: []string{"curl"}, pair: true}}
+	ghSecret   = []option{{program: secretStore, hints: []string{"gh secret set"}}}
 	httpieAuth = option{program: httpie, hints: []string{"http ", "https ", "xh "}, pair: true}
 
 	options = map[string][]option{
@@ -77,7 +81,8 @@ var (
 			{program: sshpass, hints: []string{"sshpass"}},
 			{program: login, hints: []string{"login", "mongo"}},
 		},
-		"-P": {{program: sqlcmd, hints: []string{"sqlcmd", "mosquitto", "zip"}}},
+		"-P":     {{program: sqlcmd, hints: []string{"sqlcmd", "mosquitto", "zip"}}},
+		"--body": ghSecret, "-b": ghSecret,
 		"-w": {{program: ldap, hints: []string{"ldap"}}},
 	}
 )

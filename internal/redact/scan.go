@@ -13,11 +13,11 @@ type edit struct {
 type form uint8
 
 const (
-	assigned form = iota // name=value, --name value
-	member               // "name": value
-	spaced               // name = value, name: value; as common in code and prose
-	query                // ?name=value
-	userinfo             // scheme://user:value@
+	assigned  form = iota // name=value, --name value
+	member                // "name": value
+	spaced                // name = value, name: value; as common in code and prose
+	query                 // ?name=value
+	delimited             // scheme://user:value@, <name>value</name>
 )
 
 // clue says that a secret may start at value. Where it ends depends on quoting,
@@ -26,7 +26,7 @@ type clue struct {
 	name, value int
 	form        form
 	level       suspicion
-	// limit is the place of the "@" that ends userinfo.
+	// limit is where a delimited value ends.
 	limit int
 	// option, if set, is the flag that gave the clue.
 	option *option
@@ -44,14 +44,13 @@ type scanner struct {
 	spent                 int
 }
 
-// spend counts bytes read ahead, and reports whether there were so many that
-// the scan would no longer be linear. Only a text made for that gets there.
+// spend counts bytes read ahead, and reports whether there were so many that,
+// to stay linear, these must not be read again. Only a text made for that gets
+// there.
 func (s *scanner) spend(bytes int) bool {
 	s.spent += bytes
-	return s.overspent()
+	return s.spent > 16*len(s.text)+4096
 }
-
-func (s *scanner) overspent() bool { return s.spent > 16*len(s.text)+4096 }
 
 func (s *scanner) scan() {
 	text := s.text
@@ -59,7 +58,8 @@ func (s *scanner) scan() {
 		switch c := text[i]; {
 		case alnums[c]:
 			end := alnums.skip(text, i)
-			s.word(i, end)
+			s.token(i)
+			s.phrase(i, end)
 			i = end - 1
 		case c == '=':
 			s.assignment(i)
@@ -76,44 +76,28 @@ func (s *scanner) scan() {
 }
 
 func (s *scanner) add(c clue) {
-	if c.value < len(s.text) && !spaces[s.text[c.value]] && c.name >= s.userinfoEnd {
+	if c.value < len(s.text) && !spaces[s.text[c.value]] && c.name >= s.userinfoEnd && !isMaskedOrVariable(s.text[c.value:]) {
 		s.clues = append(s.clues, c)
 	}
 }
 
-// word looks at a run of letters and digits.
-func (s *scanner) word(start, end int) {
-	text := s.text
-	if !s.overspent() {
-		s.token(start)
+// isMaskedOrVariable spares the parser the two most common values that are no
+// secret.
+func isMaskedOrVariable(rest string) bool {
+	if quotes[rest[0]] {
+		rest = rest[1:]
 	}
-	if !blanks.at(text, end) {
-		return
+	if startsWithMarker(rest) {
+		return !alnums.at(rest, markerLength)
 	}
-	switch next := blanks.skip(text, end); text[start:end] {
-	case "Bearer", "bearer":
-		s.add(clue{name: start, value: next, level: possible})
-	case "PASSWORD", "BY", "password", "by": // SQL
-		if byteAt(text, next) == '\'' && blanks.at(text, start-1) && s.followsSQL(start) {
-			s.add(clue{name: start, value: next, level: certain})
-		}
-	case "set": // aws configure set NAME VALUE, npm config set NAME VALUE
-		nameEnd := spaces.find(text[:min(len(text), next+128)], next)
-		if strings.Contains(text[max(0, start-16):start], "config") && blanks.at(text, nameEnd) && !strings.Contains(text[next:nameEnd], "=") {
-			if level := suspect(text[next:nameEnd]); level != innocent {
-				s.add(clue{name: next, value: blanks.skip(text, nameEnd), level: level})
-			}
-		}
+	end := variableChars.skip(rest, 1)
+	if quotes.at(rest, end) {
+		end++
 	}
+	return byteAt(rest, 0) == '$' && uppers.at(rest, 1) && (end >= len(rest) || spaces[rest[end]])
 }
 
-func (s *scanner) followsSQL(at int) bool {
-	before := strings.ToLower(s.text[max(0, at-64):at])
-	if s.text[at]|0x20 == 'b' {
-		return strings.Contains(before, "identified ")
-	}
-	return strings.Contains(before, "user ") || strings.Contains(before, "role ")
-}
+var variableChars = newCharset(upperChars + digitChars + "_")
 
 // nameBefore reads the name that the separator at i follows.
 func (s *scanner) nameBefore(i int) (start int, level suspicion, quoted bool) {
@@ -184,6 +168,8 @@ func (s *scanner) colon(i int) {
 		return
 	case header == "pass" && hasAnyPrefix(text[max(0, name-3):], "in ", "ut ", "ss ", "rd "): // openssl -passin pass:value
 		c.form, c.level = assigned, certain
+	case text[name:i] == "PASS" || text[name:i] == "Pass": // a test's result
+		return
 	case c.value == i+1 && !quotes[next] && !strings.Contains(header, "-"):
 		return // as in an ARN, a script's name or file:line
 	}
@@ -198,110 +184,11 @@ func (s *scanner) cookies(at int) {
 			return
 		}
 		s.add(clue{name: at, value: end + 1, level: possible})
-		if at = cookieEnds.find(text, end); s.spend(at-end) || byteAt(text, at) != ';' {
+		if at = cookieEnds.find(text, end); byteAt(text, at) != ';' {
 			return
 		}
 		at = blanks.skip(text, at+1)
 	}
 }
 
-var (
-	cookieEnds    = newCharset("; \t\r\n\"':")
-	hostEnds      = newCharset(" \t\r\n\"'`/?#:")
-	passwordEnds  = newCharset(" \t\r\n\"'`")
-	authorityEnds = newCharset("/?#")
-)
-
-// authority notes the password in a URL, or a token in the place of its user.
-func (s *scanner) authority(start int) {
-	text := s.text[:min(len(s.text), start+1024)]
-	colon := hostEnds.find(text, start)
-	c := clue{name: start, value: colon + 1, form: userinfo, level: certain}
-	if at := strings.LastIndexByte(text[start:colon], '@'); at >= 0 {
-		c.value, c.limit, c.level = start, start+at, possible
-		if at >= 20 {
-			s.add(c)
-		}
-		if byteAt(text, colon) != ':' || at >= 20 {
-			return
-		}
-		c.value, c.level = colon+1, certain // the user is an e-mail address
-	}
-	if byteAt(text, colon) != ':' || text[start] == '[' {
-		return
-	}
-	if port := digits.skip(text, c.value); port > c.value && (authorityEnds.at(text, port) || byteAt(text, port) == ',') {
-		return
-	}
-	from := c.value
-	if quotes.at(text, from) {
-		from += 2 + strings.IndexByte(text[from+1:], text[from])
-	}
-	rest := text[from:passwordEnds.find(text, from)]
-	first := strings.IndexByte(rest, '@')
-	if first < 0 || strings.HasPrefix(rest[first:], "@sha256:") || strings.Contains(rest[:first], "://") {
-		return
-	}
-	c.limit = from + strings.LastIndexByte(rest[:authorityEnds.find(rest, first)], '@')
-	if password := text[c.value:c.limit]; password == "" || password == "x-oauth-basic" {
-		c.value, c.limit, c.level = start, colon, possible
-	}
-	s.add(c)
-	s.userinfoEnd = c.limit
-}
-
-// dash looks at what may be a flag.
-func (s *scanner) dash(i int) {
-	text := s.text
-	if strings.HasPrefix(text[i:], "-----BEGIN ") {
-		s.privateKey(i)
-		return
-	}
-	if i > 0 && !spaces[text[i-1]] && !quotes[text[i-1]] {
-		return
-	}
-	end := nameChars.skip(text, i)
-	if end-i < 2 {
-		return
-	}
-	flag, value, separate := text[i:end], blanks.skip(text, end), blanks.at(text, end)
-	if strings.HasPrefix(text[value:], "\\\n") {
-		value = blanks.skip(text, value+2)
-	}
-	if quotes.at(text, i-1) && byteAt(text, end) == text[i-1] { // "--token", "value"
-		value = listGaps.skip(text, end+1)
-		separate = quotes.at(text, value) || blanks.at(text, end+1)
-	}
-	separate = separate && byteAt(text, value) != '-'
-	if separate && len(flag) > 3 {
-		if level := suspect(flag); level != innocent {
-			if flag == "--pass" {
-				level = certain
-			}
-			s.add(clue{name: i, value: value, level: level})
-		}
-	}
-	s.options(i, flag, value, separate)
-}
-
-var listGaps = newCharset(", \t")
-
-// options notes the value of a flag that holds a secret only for some programs.
-func (s *scanner) options(i int, flag string, value int, separate bool) {
-	switch short := flag[1] != '-'; {
-	case short && separate && len(flag) > 2 && len(flag) <= 6 && flag[len(flag)-1] == 'u' && letters.all(flag[1:]):
-		flag = "-u" // curl -su
-	case short && (len(flag) > 2 || !spaces.at(s.text, i+2) && !separate):
-		flag, value, separate = flag[:2], i+2, false
-	case !short && byteAt(s.text, i+len(flag)) == '=':
-		value = i + len(flag) + 1
-	case !separate:
-		return
-	}
-	candidates := options[flag]
-	for n, o := range candidates {
-		if (!o.attached || !separate) && s.mayRun(o) {
-			s.add(clue{name: i, value: value, level: certain, option: &candidates[n]})
-		}
-	}
-}
+var cookieEnds = newCharset("; \t\r\n\"':")

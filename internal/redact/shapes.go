@@ -84,7 +84,7 @@ func (s *scanner) token(i int) {
 		body := i + len(candidate.prefix)
 		end := candidate.body.skip(text, body)
 		if s.spend(end - body) {
-			return
+			s.tokenEnd = end
 		}
 		end = body + len(strings.TrimRight(text[body:end], "./"))
 		if marker := strings.Index(text[body:end], markerPrefix); marker >= 0 {

@@ -94,6 +94,15 @@ db:⏎  password: «swordfish» # the old one⏎  token: "«a b»"
 it's denied: curl --token «abc123» (see the policy)
 it's denied: curl -u me:«abc123» example.com
 deploy --token «abc123»*
+echo "«a b»" | docker login -u me --password-stdin registry.example.com
+printf '%s' «hunter2» | sudo -S make install
+gh secret set DEPLOY --body "«hunter2»"
+echo "machine example.com login me password «hunter2»" >> ~/.netrc
+curl -d '<user>me</user><password>«hunter2»</password>' example.com
+node -e 'login({user: "me", pass: "«swordfish»", token: «abc»})'
+kubectl create secret generic db --from-literal=password=«hunter2»
+java -Dspring.datasource.password=«hunter2» -jar app.jar
+git -c http.extraHeader="Authorization: Basic «YTpi»" fetch
 `)
 }
 
@@ -162,6 +171,10 @@ python -c 'token = get_token(); f(password=args.password, api_key=os.environ["K"
 echo "Enter password: "; echo "invalid token: expected"
 permissions:⏎  id-token: write⏎token: ${{ secrets.T }}⏎password: string
 [ "$TOKEN" = abc ] && [[ $password == x ]]
+echo "PASS: works"; echo "Token: valid"; PASS=12; ffmpeg -pass 2
+echo start; cat token | docker login --password-stdin; echo "$T" | gh auth login --with-token
+func f() { for _, secret := range all { use(secret) } }
+gh pr create --body "a secret is safe"
 run --token <your-token> PASSWORD=*** sort --key=2
 `)
 }

@@ -6,11 +6,12 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode/utf8"
 )
 
 // Value returns v with every string in it masked, and whether any changed. It
-// skips unexported fields, fields tagged `redact:"-"`, and bytes that are not a
-// json.RawMessage. v is never modified, and shares with the result whatever did
+// skips unexported fields, fields tagged `redact:"-"`, and bytes that are not
+// text. v is never modified, and shares with the result whatever did
 // not change. v must not contain itself.
 func Value[T any](m *Masker, v T) (T, bool) {
 	masked, changed := m.value(innocent, reflect.ValueOf(v))
@@ -47,6 +48,10 @@ func (m *Masker) value(level suspicion, v reflect.Value) (reflect.Value, bool) {
 			}
 		} else if v.Type().Elem().Kind() != reflect.Uint8 {
 			return m.elements(level, v)
+		} else if v.Kind() == reflect.Slice && utf8.Valid(v.Bytes()) {
+			if masked := m.Text(string(v.Bytes())); masked != string(v.Bytes()) {
+				return reflect.ValueOf([]byte(masked)).Convert(v.Type()), true
+			}
 		}
 	}
 	return v, false

@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"slices"
 	"sort"
 	"strconv"
 	"strings"
@@ -36,6 +37,16 @@ type word struct {
 	role
 	text   string
 	pieces []piece
+}
+
+func (w *word) hasQuoting() bool {
+	return slices.ContainsFunc(w.pieces, func(p piece) bool { return p.kind == quoted || p.kind == escaped })
+}
+
+// namesProgram is false for a quoted sentence or line of JSON that only stands
+// where a program's name would.
+func (w *word) namesProgram() bool {
+	return w.command && !spaces.some(w.text) && !strings.Contains(w.text, ":")
 }
 
 // decoder builds a word.

@@ -47,6 +47,9 @@ func readFile(path string, entries []setting) (map[string]any, error) {
 		var document yaml.Node
 		if err := documents.Decode(&document); errors.Is(err, io.EOF) {
 			return f.values, errors.Join(f.faults...)
+		} else if err != nil && strings.Contains(err.Error(), "unknown anchor") {
+			// YAML's own message would repeat the value, which may be a password.
+			return f.values, fmt.Errorf(`%s: a value starts with "*": put quotes round it`, path)
 		} else if err != nil {
 			return f.values, fmt.Errorf(`%s: %w (write "name: value", indent evenly, and quote a value that starts with a symbol)`, path, err)
 		}

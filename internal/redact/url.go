@@ -1,0 +1,47 @@
+package redact
+
+import "strings"
+
+var (
+	hostEnds      = newCharset(" \t\r\n\"'`/?#:")
+	passwordEnds  = newCharset(" \t\r\n\"'`")
+	authorityEnds = newCharset("/?#")
+)
+
+// authority notes the password in a URL, or a token in the place of its user.
+func (s *scanner) authority(start int) {
+	text := s.text[:min(len(s.text), start+1024)]
+	colon := hostEnds.find(text, start)
+	c := clue{name: start, value: colon + 1, form: delimited, level: certain}
+	if at := strings.LastIndexByte(text[start:colon], '@'); at >= 0 {
+		c.value, c.limit, c.level = start, start+at, possible
+		if at >= 20 {
+			s.add(c)
+		}
+		if byteAt(text, colon) != ':' || at >= 20 {
+			return
+		}
+		c.value, c.level = colon+1, certain // the user is an e-mail address
+	}
+	if byteAt(text, colon) != ':' || text[start] == '[' {
+		return
+	}
+	if port := digits.skip(text, c.value); port > c.value && (authorityEnds.at(text, port) || byteAt(text, port) == ',') {
+		return
+	}
+	from := c.value
+	if quotes.at(text, from) {
+		from += 2 + strings.IndexByte(text[from+1:], text[from])
+	}
+	rest := text[from:passwordEnds.find(text, from)]
+	first := strings.IndexByte(rest, '@')
+	if first < 0 || strings.HasPrefix(rest[first:], "@sha256:") || strings.Contains(rest[:first], "://") {
+		return
+	}
+	c.limit = from + strings.LastIndexByte(rest[:authorityEnds.find(rest, first)], '@')
+	if password := text[c.value:c.limit]; password == "" || password == "x-oauth-basic" {
+		c.value, c.limit, c.level = start, colon, possible
+	}
+	s.add(c)
+	s.userinfoEnd = c.limit
+}
