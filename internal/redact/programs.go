@@ -40,7 +40,7 @@ func programNamed(word string) programs {
 		return login
 	case "redis-cli":
 		return redis
-	case "sqlcmd", "mosquitto_pub", "mosquitto_sub", "zip", "unzip":
+	case "sqlcmd", "mosquitto_pub", "mosquitto_sub", "zip", "unzip": //nolint:misspell // a program's name
 		return sqlcmd
 	case "ldapsearch", "ldapadd", "ldapmodify":
 		return ldap
@@ -81,7 +81,7 @@ var (
 			{program: sshpass, hints: []string{"sshpass"}},
 			{program: login, hints: []string{"login", "mongo"}},
 		},
-		"-P":     {{program: sqlcmd, hints: []string{"sqlcmd", "mosquitto", "zip"}}},
+		"-P":     {{program: sqlcmd, hints: []string{"sqlcmd", "mosquitto", "zip"}}}, //nolint:misspell // a program's name
 		"--body": ghSecret, "-b": ghSecret,
 		"-w": {{program: ldap, hints: []string{"ldap"}}},
 	}
