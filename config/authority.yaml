@@ -7,7 +7,7 @@
 #
 # A length of time is written 30s, 90m, 1h30m or 2d; a bare number is minutes.
 
-# --- The service. Restart it after changing realm, listen, advertise or log_level.
+# --- The service. Restart it after changing realm, listen or advertise.
 
 # The name of this authority and its log.
 #realm: default

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -35,29 +36,46 @@ type file struct {
 // readFile returns the file's settings by key: those that it could read, even
 // beside an error.
 func readFile(path string, entries []setting) (map[string]any, error) {
-	f := &file{path: path, values: map[string]any{}}
-	for _, entry := range entries {
-		f.keys = append(f.keys, entry.key)
-	}
 	text, err := readText(path)
 	if err != nil {
-		return f.values, err
+		return map[string]any{}, err
 	}
+	var keys []string
+	for _, entry := range entries {
+		keys = append(keys, entry.key)
+	}
+	// Where tabs and blanks are mixed, the tab's width is the one that makes sense.
+	var first *file
+	for _, width := range []int{2, 4, 8} {
+		f := &file{path: path, keys: keys, values: map[string]any{}}
+		if f.read(withBlanks(text, width)); len(f.faults) == 0 {
+			return f.values, nil
+		}
+		first = cmp.Or(first, f)
+	}
+	return first.values, errors.Join(first.faults...)
+}
+
+func (f *file) read(text string) {
 	for documents := yaml.NewDecoder(strings.NewReader(text)); ; {
 		var document yaml.Node
-		if err := documents.Decode(&document); errors.Is(err, io.EOF) {
-			return f.values, errors.Join(f.faults...)
-		} else if err != nil && strings.Contains(err.Error(), "unknown anchor") {
+		switch err := documents.Decode(&document); {
+		case err == nil:
+			f.group("", document.Content[0])
+			continue
+		case errors.Is(err, io.EOF):
+		case strings.Contains(err.Error(), "unknown anchor"):
 			// YAML's own message would repeat the value, which may be a password.
-			return f.values, fmt.Errorf(`%s: a value starts with "*": put quotes round it`, path)
-		} else if err != nil {
-			return f.values, fmt.Errorf(`%s: %w (write "name: value", indent evenly, and quote a value that starts with a symbol)`, path, err)
+			f.faults = append(f.faults, fmt.Errorf(`%s: a value starts with "*": put quotes round it`, f.path))
+		default:
+			const advice = `there and below, write "name: value", indent evenly, and quote a value that starts with a symbol`
+			f.faults = append(f.faults, fmt.Errorf("%s: %w; %s", f.path, err, advice))
 		}
-		f.group("", document.Content[0])
+		return
 	}
 }
 
-// readText returns the file as YAML wants it, with blanks for indenting tabs.
+// readText returns "" for a file that does not exist.
 func readText(path string) (string, error) {
 	source, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -77,13 +95,23 @@ func readText(path string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", path, err)
 	}
-	blanks := strings.NewReplacer("\t", "    ", "\u00a0", " ")
+	return text, nil
+}
+
+// withBlanks puts the blanks that YAML demands in the place of indenting tabs,
+// and of the no-break spaces that come with text copied from a web page.
+func withBlanks(text string, tabWidth int) string {
+	blanks := strings.NewReplacer("\t", strings.Repeat(" ", tabWidth), "\u00a0", " ")
 	var out strings.Builder
 	for line := range strings.Lines(text) {
 		rest := strings.TrimLeft(line, " \t\u00a0")
-		out.WriteString(blanks.Replace(line[:len(line)-len(rest)]) + rest)
+		out.WriteString(blanks.Replace(line[:len(line)-len(rest)]))
+		if name, after, ok := strings.Cut(rest, ":\u00a0"); ok && !strings.ContainsAny(name, ` "'`) {
+			rest = name + ": " + after
+		}
+		out.WriteString(rest)
 	}
-	return out.String(), nil
+	return out.String()
 }
 
 func (f *file) place(node *yaml.Node) string { return fmt.Sprintf("%s:%d", f.path, node.Line) }

@@ -94,6 +94,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	for _, text := range []string{
 		clean, "\uFEFF" + clean, string(wide), strings.ToUpper(clean), "---\n" + clean + "...\n",
 		strings.ReplaceAll(clean, "\n", "\r\n"), strings.ReplaceAll(clean, "  ", "\t"), strings.ReplaceAll(clean, "  ", "\u00a0\u00a0"),
+		strings.Replace(clean, "  ", "\t", 1), strings.Replace(strings.ReplaceAll(clean, "  ", "    "), "    ", "\t", 1), strings.ReplaceAll(clean, ": ", ":\u00a0"),
 		"ask.unattended: wait\nask.timeout: 90\nguard.mode: false\nguard.maxStrikes: '0'\nguard:\n  packs: secrets, work_loss\n  builtin-paths: Off",
 		`{"ask": {"unattended": "wait", "timeout": "1h30m",}, "guard": {"mode": "off", "max_strikes": 0, "packs": ["secrets", "work-loss"], "builtin_paths": false}}`,
 	} {
