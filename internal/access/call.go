@@ -46,7 +46,7 @@ func Of(in protocol.Intent, shellTools map[string]ruleset.ShellTool, f *protocol
 	}
 	b := newBuilder(in, f)
 	b.arguments(in)
-	if tool, ok := shellTool(in, shellTools); ok {
+	if tool, ok := shellTools[in.Tool]; ok || in.Tool == "bash" {
 		b.shell(in.Input, tool)
 	} else if isFile, _ := pathtext.FileTool(in.Tool); !isFile || len(b.call.Arguments) == 0 {
 		b.call.Targets = b.targets(in)
@@ -147,20 +147,12 @@ func (b *builder) text(name string, raw json.RawMessage) (string, bool) {
 	return "", false
 }
 
-// shellTool says where a shell call has its command and working directory.
-func shellTool(in protocol.Intent, configured map[string]ruleset.ShellTool) (ruleset.ShellTool, bool) {
-	tool, ok := configured[in.Tool]
-	if in.Tool != "bash" {
-		return tool, ok
-	}
-	if !ok || in.Input["command"] != nil {
+// shell takes a shell call apart. For bash, tool may be empty.
+func (b *builder) shell(in protocol.Input, tool ruleset.ShellTool) {
+	isBash := b.call.Tool == "bash"
+	if isBash && (tool.CommandArgument == "" || in["command"] != nil) {
 		tool.CommandArgument = "command"
 	}
-	tool.WorkdirArgument = cmp.Or(tool.WorkdirArgument, "workdir")
-	return tool, true
-}
-
-func (b *builder) shell(in protocol.Input, tool ruleset.ShellTool) {
 	raw := in[tool.CommandArgument]
 	command, isText := b.text(tool.CommandArgument, raw)
 	if raw != nil && !isText {
@@ -173,10 +165,11 @@ func (b *builder) shell(in protocol.Input, tool ruleset.ShellTool) {
 	if b.facts.Repository {
 		env.TopLevel = b.call.Root
 	}
-	if dir, _ := b.text(tool.WorkdirArgument, in[tool.WorkdirArgument]); tool.WorkdirArgument != "" && strings.TrimSpace(dir) != "" {
-		literal := pathtext.Literal(dir, b.call.Home)
-		b.token(literal, b.cwd, Path{Kind: Workdir})
-		env.Base = pathtext.Absolute(b.cwd, literal)
+	if tool.WorkdirArgument != "" {
+		env.Base = b.workdir(in, tool.WorkdirArgument)
+	} else if isBash {
+		// Some hosts' bash has this argument. The others ignore it.
+		env.OtherBase = b.workdir(in, "workdir")
 	}
 	line, err := shell.Parse(command, env)
 	if err != nil {
@@ -188,4 +181,16 @@ func (b *builder) shell(in protocol.Input, tool ruleset.ShellTool) {
 	for i := 0; i < len(line.Args) && b.err == nil; i++ {
 		b.word(&line.Args[i])
 	}
+}
+
+// workdir adds the directory in an argument as a token, and returns it; or the
+// call's working directory if the argument is blank.
+func (b *builder) workdir(in protocol.Input, argument string) string {
+	dir, _ := b.text(argument, in[argument])
+	if strings.TrimSpace(dir) == "" {
+		return b.cwd
+	}
+	literal := pathtext.Literal(dir, b.call.Home)
+	b.token(literal, b.cwd, Path{Kind: Workdir})
+	return pathtext.Absolute(b.cwd, literal)
 }

@@ -83,13 +83,20 @@ func (e Env) Gather(in *protocol.Intent) (*protocol.Facts, error) {
 		Policies: policyFacts(in.Root, in.Agent),
 	}
 	disk := newResolver(f)
+	if plainDirectory(in.CWD) {
+		disk.plain = in.CWD
+	}
 	root := disk.record(in.Root)
 	disk.record(in.CWD)
 	disk.record(e.Home)
-	f.Project = root
-	if git, err := os.Lstat(filepath.Join(root, ".git")); err == nil {
-		if f.Repository = true; !git.IsDir() {
-			f.Project = mainWorktree(root)
+	git := look(pathtext.Join(root, ".git"))
+	if f.Project, f.Repository = root, git.exists(); git.exists() && git != directory {
+		f.Project = mainWorktree(root)
+	}
+	if in.Tool == "bash" {
+		command, _ := pathtext.String(in.Input["command"])
+		for word := range likelyArguments(command) {
+			disk.record(pathtext.Absolute(in.CWD, word))
 		}
 	}
 	if in.Tool == "mcp" {

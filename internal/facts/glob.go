@@ -36,10 +36,7 @@ func (g *globber) expand(pattern string) ([]string, error) {
 		found = next
 	}
 	if _, plain := unescape(parts[len(parts)-1]); plain {
-		found = slices.DeleteFunc(found, func(name string) bool {
-			_, err := os.Lstat(name)
-			return err != nil
-		})
+		found = slices.DeleteFunc(found, func(name string) bool { return !look(name).exists() })
 	}
 	if g.matches += len(found); g.matches > maxGlobMatches || g.entries > maxGlobEntries {
 		return nil, fmt.Errorf("the glob %.200q matches more than the limit of %d files, or searches more than %d; use a narrower one",

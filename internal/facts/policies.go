@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
 
+	"github.com/agent-authority/authority/internal/pathtext"
 	"github.com/agent-authority/authority/protocol"
 )
 
@@ -26,6 +26,7 @@ var (
 // ProjectFiles returns, with their content, the policy files in force under
 // root: the project's own, then those of every agent by name.
 func ProjectFiles(root string) []protocol.PolicyFact {
+	root = filepath.Clean(root)
 	var agents []string
 	for _, folder := range agentFolders {
 		entries, _ := os.ReadDir(filepath.Join(root, folder)) // most projects have no such folder
@@ -53,7 +54,7 @@ func policyFacts(root, agent string) []protocol.PolicyFact {
 }
 
 func configFact(root string) []protocol.PolicyFact {
-	return firstPolicy(protocol.OriginProject, filepath.Join(root, configFiles[0]), filepath.Join(root, configFiles[1]))
+	return firstPolicy(protocol.OriginProject, pathtext.Join(root, configFiles[0]), pathtext.Join(root, configFiles[1]))
 }
 
 func agentFact(root, agent string) []protocol.PolicyFact {
@@ -68,15 +69,11 @@ func agentFact(root, agent string) []protocol.PolicyFact {
 // firstPolicy reads the first of the files that is there, if any is.
 func firstPolicy(scope protocol.Origin, files ...string) []protocol.PolicyFact {
 	for _, file := range files {
-		if _, err := os.Lstat(file); !missing(err) {
+		if look(file) != nothing {
 			return []protocol.PolicyFact{rereadPolicy(protocol.PolicyFact{Scope: scope, Path: file})}
 		}
 	}
 	return nil
-}
-
-func missing(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ENAMETOOLONG)
 }
 
 // rereadPolicy describes a policy file as it is now.

@@ -18,7 +18,7 @@ func Root(cwd string) string {
 
 func topLevel(cwd, home string) string {
 	for dir := cwd; !pathtext.Wide(dir, home) && filepath.IsAbs(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Lstat(filepath.Join(dir, ".git")); err != nil {
+		if !look(pathtext.Join(dir, ".git")).exists() {
 			continue
 		}
 		if pathtext.Wide(resolved(dir), resolved(home)) {

@@ -1,12 +1,9 @@
 package facts
 
 import (
-	"errors"
-	"io/fs"
 	"os"
 	"path"
 	"strings"
-	"syscall"
 
 	"github.com/agent-authority/authority/internal/pathtext"
 	"github.com/agent-authority/authority/protocol"
@@ -23,6 +20,8 @@ type place struct {
 type resolver struct {
 	facts *protocol.Facts
 	seen  map[string]place
+	// plain is a clean directory that, like all above it, is behind no symlink.
+	plain string
 }
 
 func newResolver(f *protocol.Facts) *resolver {
@@ -55,22 +54,26 @@ func (r *resolver) resolve(name string, links *int) place {
 	if cut < 0 || name == "/" {
 		return place{"/", protocol.PathDir}
 	}
+	if pathtext.Within(name, r.plain) && cut < len(name)-1 {
+		return place{name, protocol.PathDir}
+	}
 	if found, ok := r.seen[name]; ok {
 		return found
 	}
 	if fact := r.facts.Paths[name]; fact.Kind == protocol.PathDir && fact.Resolved == "" {
 		return place{name, protocol.PathDir}
 	}
-	found := r.step(r.resolve(name[:cut], links), name[cut+1:], links)
+	found := r.step(r.resolve(name[:cut], links), name, cut, links)
 	// A failure is not kept: with more links to spend, the name may resolve.
-	if found.name != "" {
+	if found.name != "" && found.kind == protocol.PathDir {
 		r.seen[name] = found
 	}
 	return found
 }
 
-// step goes from a resolved directory to one of its entries.
-func (r *resolver) step(dir place, entry string, links *int) place {
+// step resolves name, given the place to which name[:cut] leads.
+func (r *resolver) step(dir place, name string, cut int, links *int) place {
+	entry := name[cut+1:]
 	switch {
 	case dir.name == "":
 		return place{}
@@ -79,19 +82,20 @@ func (r *resolver) step(dir place, entry string, links *int) place {
 	case entry == "..":
 		return r.resolve(path.Dir(dir.name), links)
 	}
-	name := pathtext.Join(dir.name, entry)
+	if dir.name != name[:cut] || dir.name == "/" {
+		name = pathtext.Join(dir.name, entry)
+	}
 	if dir.kind != protocol.PathDir {
 		return place{name: name}
 	}
-	info, err := os.Lstat(name)
-	switch {
-	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENAMETOOLONG):
+	switch look(name) {
+	case nothing:
 		return place{name: name}
-	case err != nil:
+	case hidden:
 		return place{}
-	case info.IsDir():
+	case directory:
 		return place{name, protocol.PathDir}
-	case info.Mode()&fs.ModeSymlink == 0:
+	case otherFile:
 		return place{name, protocol.PathFile}
 	}
 	target, err := os.Readlink(name)

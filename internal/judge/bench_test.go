@@ -2,7 +2,9 @@ package judge_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
+	"time"
 
 	"github.com/agent-authority/authority/internal/conformance"
 	"github.com/agent-authority/authority/internal/ruleset"
@@ -26,7 +28,7 @@ func benchPolicy(n int) scopes {
 
 // BenchmarkJudge times a whole judgement: facts from the disk, every round of
 // Examine, and the verdict. The calls and policies are those with which
-// pi-permission-system is timed.
+// pi-permission-system is timed, by its median.
 func BenchmarkJudge(b *testing.B) {
 	for _, n := range []int{30, 1000} {
 		w := newWorld(b, benchPolicy(n), conformance.Disk{Files: []string{"{CWD}/src/main.go"}, Dirs: []string{"{CWD}/out"}})
@@ -40,12 +42,17 @@ func BenchmarkJudge(b *testing.B) {
 		} {
 			b.Run(fmt.Sprintf("rules=%d/%s", n, call.name), func(b *testing.B) {
 				b.ReportAllocs()
+				var times []time.Duration
 				for b.Loop() {
+					start := time.Now()
 					c, _, err := w.Examine(w.policy, call.q)
 					if err != nil || c.Verdict(ruleset.Lifts{}).Action != protocol.Allow {
 						b.Fatal("not allowed:", err)
 					}
+					times = append(times, time.Since(start))
 				}
+				slices.Sort(times)
+				b.ReportMetric(float64(times[len(times)/2]), "median-ns")
 			})
 		}
 	}

@@ -192,4 +192,3 @@ func (c *Case) listAsks(v *Verdict) {
 		}
 	}
 }
-

@@ -177,6 +177,10 @@ func TestOtherTools(t *testing.T) {
 	if q.Input.SetText("workdir", "/opt"); w.verdict(t, q).Surface != "external_directory" {
 		t.Error("a working directory outside the project does not ask")
 	}
+	q = w.bash("cat ../../x")
+	if q.Input.SetText("workdir", "a/b"); w.verdict(t, q).Action != protocol.Ask {
+		t.Error("an argument that the host may ignore moves a path into the project")
+	}
 }
 
 func TestRootAndHomeBehindSymlinks(t *testing.T) {
@@ -234,14 +238,17 @@ func TestAToolNamedAfterItsServer(t *testing.T) {
 	}
 }
 
-func TestAFileToolTakesOneRoundTrip(t *testing.T) {
+func TestOrdinaryCallsTakeOneRoundTrip(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, scopes{"global": "@daily"}, someDisk)
+	queries := []protocol.Query{w.bash("git status"), w.bash("go test -v ./... 2>&1 | tail -5")}
 	for _, name := range []string{"src/a.go", "@'settings", "~/other/a.txt", "../x"} {
-		q := w.query("read", "path", name)
+		queries = append(queries, w.query("read", "path", name))
+	}
+	for _, q := range queries {
 		f, err := w.Env.Gather(&q.Intent)
 		if c, need, _ := w.policy.Examine(q, f); c == nil {
-			t.Errorf("%s: got %+v and %v", name, need, err)
+			t.Errorf("%s: got %+v and %v", q.Input, need, err)
 		}
 	}
 }

@@ -23,12 +23,20 @@ func (w *walker) call(call *syntax.CallExpr, inherited stdin) *Unit {
 	}
 	for _, word := range call.Args {
 		w.expansions(word, u, false)
+		if slices.ContainsFunc(word.Parts, isExtGlob) {
+			u.floor("it has an extended glob, which bash refuses by default and zsh may run as code")
+		}
 	}
 	// Unless extglob is set, !(cmd) is a subshell whose status is negated.
 	if glob, ok := call.Args[0].Parts[0].(*syntax.ExtGlob); ok && glob.Op == syntax.GlobExcept {
 		w.payload(&Word{Value: glob.Pattern.Value, start: words[0].start}, u, false)
 	}
 	return u
+}
+
+func isExtGlob(part syntax.WordPart) bool {
+	_, ok := part.(*syntax.ExtGlob)
+	return ok
 }
 
 // run adds the unit for a program and its arguments, and those that it runs.
@@ -44,7 +52,7 @@ func (w *walker) run(words []Word) *Unit {
 	u.Program, u.Words = base, words[1:]
 	u.Standard = slices.Contains(standardDirectories, directory) && !redefined
 	p := programs[base]
-	if name.expands || name.rewritten || name.Glob != "" {
+	if name.expands || name.rewritten || name.Glob != "" || strings.HasPrefix(name.Value, "=") { // =curl is curl to zsh
 		u.floor("its program is named by an expansion")
 		u.Standard, p = false, nil
 	}

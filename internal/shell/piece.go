@@ -129,10 +129,10 @@ func (w *walker) output(subst *syntax.CmdSubst) variable {
 	if _, redefined := w.functions[call.Args[0].Lit()]; redefined {
 		return variable{}
 	}
-	switch text := w.src.of(call); {
-	case text == printsBase:
+	switch text := w.src.of(call); text {
+	case printsBase:
 		return variable{value: w.place.base, known: w.place.base != ""}
-	case text == printsTopLevel:
+	case printsTopLevel:
 		return variable{value: w.env.TopLevel, known: pathtext.Within(w.env.TopLevel, w.place.base)}
 	default:
 		return variable{temporary: slices.Contains(printsTemporary, text) && !w.movedTemporary}

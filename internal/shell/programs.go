@@ -131,12 +131,12 @@ var programs = byName(map[string]*program{
 		plainOption: "-u= -g= -p= -E -H -n -S -k -b -i -s -A --user= --group= --preserve-env? --non-interactive --login --shell --set-home",
 		runsNothing: information + " -l -v",
 	})},
-	"doas":     {runs: runsCommand, floor: privileged, options: table(lists{plainOption: "-u= -n"})},
-	"find":     {runs: runsActions, onlyReads: true},
-	"builtin":  {runs: runsCommand, sameShell: true},
-	"trap":     {runs: runsHandler, options: table(lists{runsNothing: "-l -p"})},
-	"alias":    {runs: runsAliases},
-	"source .": {runs: runsFile},
+	"doas":                     {runs: runsCommand, floor: privileged, options: table(lists{plainOption: "-u= -n"})},
+	"find":                     {runs: runsActions, onlyReads: true},
+	"builtin noglob nocorrect": {runs: runsCommand, sameShell: true},
+	"trap":                     {runs: runsHandler, options: table(lists{runsNothing: "-l -p"})},
+	"alias":                    {runs: runsAliases},
+	"source .":                 {runs: runsFile},
 
 	"setsid stdbuf watch flock parallel rust-parallel rush": {floor: unreadRunner},
 	"fd fdfind": {options: table(lists{runsAnything: "-x -X --exec --exec-batch", plainOption: "-e= -t= -d= -E= -S= -c= -j= -o="})},
@@ -256,12 +256,16 @@ var (
 // riskyVariables change what a command runs, whatever their value.
 var riskyVariables = strings.Fields(`PATH LD_* DYLD_* BASH_ENV ENV PYTHONSTARTUP GIT_SSH_COMMAND GIT_EXTERNAL_DIFF GIT_CONFIG_*
 	GIT_SSH GIT_ASKPASS GIT_EXEC_PATH GIT_PROXY_COMMAND RIPGREP_CONFIG_PATH LESSOPEN LESSCLOSE ZDOTDIR
+	RUSTC_WRAPPER RUSTC_WORKSPACE_WRAPPER npm_config_script_shell NPM_CONFIG_SCRIPT_SHELL
 	PS4 PROMPT_COMMAND SHELLOPTS BASHOPTS BASH_FUNC_* BASH_CMDS BASH_ALIASES GLOBIGNORE CDPATH`)
 
 // harmlessValues has the variables that do so with all but some values.
 var harmlessValues = byName(map[string]func(string) bool{
 	"PAGER GIT_PAGER EDITOR GIT_EDITOR GIT_SEQUENCE_EDITOR": harmlessPager,
 	"NODE_OPTIONS": harmlessNodeOptions,
+	"GOFLAGS": func(value string) bool {
+		return !strings.Contains(value, "-toolexec") && !strings.Contains(value, "-exec") && !strings.Contains(value, "-vettool")
+	},
 })
 
 func harmlessPager(value string) bool {

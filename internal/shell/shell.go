@@ -19,6 +19,8 @@ import (
 type Env struct {
 	Home string
 	Base string // the working directory, absolute and clean
+	// OtherBase is where the shell may start instead, if anywhere.
+	OtherBase string
 	// TopLevel is the top of the git work tree, or empty if that is not known.
 	TopLevel string
 }
@@ -128,7 +130,8 @@ func Parse(command string, env Env) (*Line, error) {
 	// Only what bash takes for a blank may go from the front: after any other
 	// space, a # does not start a comment.
 	command = strings.TrimRight(strings.TrimLeft(command, " \t\n"), " \t\r\n")
-	w := walker{env: env, line: &Line{}, place: place{base: env.Base}}
+	line := &Line{Units: make([]*Unit, 0, 4), Args: make([]Arg, 0, min(strings.Count(command, " "), 16))}
+	w := walker{env: env, line: line, place: place{base: env.Base}.orElse(place{base: env.OtherBase})}
 	w.script(source{text: command, anchor: -1})
 	if len(w.line.Units) == 0 {
 		w.unit(command)

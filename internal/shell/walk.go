@@ -211,7 +211,8 @@ func literalAt(text string, start int) *syntax.Word {
 
 func (w *walker) function(cmd *syntax.FuncDecl) {
 	body := w.begin()
-	w.ctx = context{wrapper: w.ctx.wrapper, inSubstitution: w.ctx.inSubstitution}
+	// Its input is that of whoever calls it, which may be a pipe.
+	w.ctx = context{stdin: stdin{piped: true}, wrapper: w.ctx.wrapper, inSubstitution: w.ctx.inSubstitution}
 	if cmd.Name != nil {
 		w.ctx.function = cmd.Name.Value
 	}
