@@ -43,6 +43,8 @@ func Claude(sources ...ruleset.Source) (Result, error) {
 	c.convert(c.listed[:defaults])
 	c.addDefaults()
 	c.convert(c.listed[defaults:])
+	// A deny that became an ask must not undo the denies before it.
+	slices.SortStableFunc(c.rules[ruleset.Bash], func(a, b ruleset.Rule) int { return cmp.Compare(b.Action, a.Action) })
 	slices.SortStableFunc(c.notes, func(a, b Note) int { return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line) })
 	return c.result("Claude Code")
 }

@@ -139,8 +139,8 @@ func (c *claude) command(r claudeRule) {
 	case r.action == protocol.Allow || first == "":
 		c.remark(r, "left out: "+why)
 	default:
-		c.askBeforeDenies(ruleset.Bash, first)
-		c.remark(r, fmt.Sprintf("%s; %q asks instead", why, first))
+		c.add(c.fallback, []string{first}, ruleset.Bash)
+		c.remark(r, fmt.Sprintf("%s; it became %q: %q", why, first, c.fallback))
 	}
 }
 

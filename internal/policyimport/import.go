@@ -138,16 +138,8 @@ func (d *draft) atLeastAsk(surface protocol.Surface) {
 	d.rules[surface] = append(d.rules[surface], rules...)
 }
 
-// askBeforeDenies adds an ask to rules whose denies all come last.
-func (d *draft) askBeforeDenies(surface protocol.Surface, pattern string) {
-	d.add(min(d.fallback, protocol.Ask), []string{pattern}, surface)
-	slices.SortStableFunc(d.rules[surface], func(a, b ruleset.Rule) int {
-		return int(min(b.Action, protocol.Ask)) - int(min(a.Action, protocol.Ask))
-	})
-}
-
 func (d *draft) note(at place, rule, why string) {
-	line, _ := textfile.Position(at.src.Text, at.offset)
+	line := 1 + strings.Count(at.src.Text[:at.offset], "\n")
 	d.notes = append(d.notes, Note{File: at.src.Path, Line: line, Rule: rule, Why: why})
 }
 

@@ -115,7 +115,7 @@ func TestClaudePaths(t *testing.T) {
 func TestClaudeOtherTools(t *testing.T) {
 	imported(t, policyimport.Claude, sources(`{"permissions":{"defaultMode":"acceptEdits","disableAutoMode":"disable",
 		"allow":["WebFetch(domain:Go.dev)","WebSearch","mcp__db","mcp__gh__get_issue","Skill(review *)","Bash","Agent(Plan)","TodoWrite","opaque"],
-		"deny":["mcp__db__drop","Agent(Explore)","Bash(curl * | sh)","Bash(curl -d *)","Bash(","WebFetch(domain:*.example.com)"]}}`), `
+		"deny":["mcp__db__drop","Agent(Explore)","Bash(curl -d *)","Bash(curl * | sh)","Bash(","WebFetch(domain:*.example.com)"]}}`), `
 		allow web_fetch: https://go.dev/doc
 		ask   web_fetch: https://go.dev.example.org/
 		deny  web_fetch: https://a.example.com/
