@@ -1,6 +1,8 @@
 package redact
 
 import (
+	"strings"
+
 	"github.com/agent-authority/authority/protocol"
 )
 
@@ -8,7 +10,7 @@ import (
 // and file contents replaced by their size and digest. masked says whether there
 // was a secret. m also knows this call's secrets wherever else they turn up.
 //
-// m does not know the file contents, so a summary is made from stored.
+// m knows no file contents but heredocs, so make a summary from stored.
 func (k Key) Call(tool string, in protocol.Input) (m *Masker, stored protocol.Input, masked bool) {
 	m = k.Masker()
 	if in == nil {
@@ -29,6 +31,13 @@ func (k Key) Call(tool string, in protocol.Input) (m *Masker, stored protocol.In
 			arguments["command"] = m.apply(command, m.learnt.findQuoted(command, 0))
 		}
 		m.object(arguments)
+	}
+
+	if command, _ := arguments["command"].(string); strings.Contains(command, contentsPrefix) {
+		m.quotations.addHeredocs(k, in.Text("command"))
+	}
+	if masked {
+		m.quotations.addSecrets(k, m.learnt)
 	}
 
 	stored = make(protocol.Input, len(arguments))

@@ -138,6 +138,30 @@ func TestHeredocs(t *testing.T) {
 	}
 }
 
+func TestANestedHeredocIsDroppedFromItsCommandsText(t *testing.T) {
+	t.Parallel()
+	const inner = "bash -c \"cat >f <<'E'\nprivate\nE\""
+	m, _, _ := testKey.Call("bash", protocol.TextInput("command", "cd x && "+inner))
+	if got := m.Text(inner); got != storedCommand(inner) || strings.Contains(got, "private") {
+		t.Errorf("got %q", got)
+	}
+	if got, want := m.Text("it's `"+inner+"`"), "it's `"+storedCommand(inner)+"`"; got != want || m.Text(got) != got {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestAClippedQuotation(t *testing.T) {
+	t.Parallel()
+	const command = "ssh host 'cat >f <<E\nprivate words here\nE' --password 'correct horse battery'"
+	m, _, _ := testKey.Call("bash", protocol.TextInput("command", command))
+	for _, clipAfter := range []string{"private words", "correct horse"} {
+		got := m.Text("The command `" + command[:strings.Index(command, clipAfter)] + clipAfter + "…` needs approval.")
+		if strings.Contains(got, "words") || strings.Contains(got, "horse") || !strings.HasSuffix(got, "…` needs approval.") || m.Text(got) != got {
+			t.Errorf("got %q", got)
+		}
+	}
+}
+
 func TestSealAndOpen(t *testing.T) {
 	t.Parallel()
 	for _, text := range []string{"", "a deny rule", strings.Repeat("é", 100)} {

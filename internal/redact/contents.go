@@ -49,7 +49,7 @@ func (k Key) dropMembers(tool string, members map[string]any) {
 		case isContents(tool, folded, namesFile):
 			members[name] = k.contents(member)
 		case isText && (folded == "command" || folded == "cmd" || folded == "script") && !strings.HasPrefix(text, "*** Begin Patch"):
-			members[name] = k.dropHeredocs(text, 0)
+			members[name] = k.dropHeredocs(text)
 		case isText && (folded == "args" || folded == "arguments") && strings.HasPrefix(text, "{") && json.Valid([]byte(text)):
 			// Some hosts pass an MCP tool's arguments as JSON in a string.
 			before := string(encodeJSON(decodeJSON([]byte(text))))

@@ -12,10 +12,10 @@ const contentsPrefix = "CONTENTS-"
 
 // dropHeredocs replaces the body of each heredoc that only goes to a file by a
 // line like CONTENTS-120-bytes-1a2b3c4d5e6f7a8b, and the body's substitutions.
-func (k Key) dropHeredocs(command string, depth int) string {
+func (k Key) dropHeredocs(command string) string {
 	var out strings.Builder
 	done := 0
-	for _, e := range k.heredocEdits(command, depth) {
+	for _, e := range k.heredocEdits(command, 0) {
 		out.WriteString(command[done:e.start])
 		out.WriteString(e.secret)
 		done = e.end

@@ -7,8 +7,9 @@ import "strings"
 //
 // Mask a text before clipping it: half a secret may not be recognised.
 type Masker struct {
-	key    Key
-	learnt *learnt
+	key        Key
+	learnt     *learnt
+	quotations quotations
 	// seen, if set, is told each secret. Such a Masker never leaves Key.Call.
 	seen func(secret string)
 }
@@ -22,6 +23,7 @@ const maxPasses = 4
 
 // Text returns s with its secrets masked. Masking the result changes nothing.
 func (m *Masker) Text(s string) string {
+	s = m.quotations.hide(m.key, s)
 	for range maxPasses {
 		masked := m.apply(s, m.learnt.find(s))
 		if masked = m.apply(masked, layer{text: masked}.find()); masked == s {
