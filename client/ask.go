@@ -58,21 +58,23 @@ func (c *Client) ask(ctx context.Context, in protocol.Intent) (protocol.Decision
 // repeat reads the disk again, so that a changed link or project policy counts.
 func hold(ctx context.Context, call *call, pending *protocol.Pending) (protocol.Reply[protocol.Decision], error) {
 	giveUp := time.Now().Add(time.Duration(pending.TimeoutMS)*time.Millisecond + call.exchange.Patience())
-	repeat := time.Now().Add(protocol.RepeatEvery)
-	for {
+	for again := pending.Again; ; {
+		if again {
+			if err := call.refresh(); err != nil {
+				return protocol.Reply[protocol.Decision]{}, err
+			}
+		}
+		repeat := time.Now().Add(protocol.RepeatEvery)
 		reply, err := answer[protocol.Decision](ctx, call, repeat)
 		switch now := time.Now(); {
 		case err == nil && reply.Result != nil:
 			return reply, nil
 		case err == nil:
-			continue
+			again = reply.Pending.Again
 		case !transport.IsUnavailable(err) || now.Before(repeat) || now.After(giveUp):
 			return reply, err
 		default:
-			repeat = now.Add(protocol.RepeatEvery)
-		}
-		if err := call.refresh(); err != nil {
-			return reply, err
+			again = true
 		}
 	}
 }

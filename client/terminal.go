@@ -15,7 +15,7 @@ import (
 
 // answerWait is how long the authority may hold an answer just after a restart,
 // until the asker has repeated a call that the log holds only in redacted form.
-const answerWait = 2 * protocol.RepeatEvery
+const answerWait = 3 * protocol.RepeatEvery
 
 // Terminal is a place where a person answers asks.
 type Terminal struct {

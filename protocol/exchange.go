@@ -25,6 +25,9 @@ type Done struct{}
 type Pending struct {
 	// TimeoutMS is the time left, so that the two clocks need not agree.
 	TimeoutMS int64 `json:"timeout_ms"`
+	// Again asks for the request at once, with its facts read afresh: the ask
+	// may be about to be allowed.
+	Again bool `json:"again,omitempty"`
 }
 
 // RepeatEvery is how often an asker repeats its request, and a terminal its

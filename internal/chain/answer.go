@@ -40,6 +40,9 @@ func (d *Desk) Answer(ctx context.Context, by projection.Principal, answer proto
 	}
 	command.Offered = d.unrecorded(a, by.Name)
 	d.mu.Unlock()
+	if answer.Choice != protocol.ChoiceDeny {
+		d.refresh(a)
+	}
 
 	ctx, cancel := context.WithTimeout(ctx, returnGrace)
 	defer cancel()

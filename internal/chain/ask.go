@@ -30,8 +30,10 @@ type ask struct {
 	call *decide.Call
 	// heard is its asker's latest request, or nil if none has come since the
 	// state was loaded.
-	heard  []byte
-	askers map[string]*peer // by reply subject
+	heard []byte
+	// repeated, if not nil, is closed when the asker is next heard.
+	repeated chan struct{}
+	askers   map[string]*peer // by reply subject
 	// lastAsked stands in for an asker that has not been heard since then.
 	lastAsked time.Time
 	offers    map[string]offer // by terminal subject
@@ -86,6 +88,7 @@ func (d *Desk) Repeat(asker Asker, now time.Time) *protocol.Pending {
 		return nil
 	}
 	a.askers[asker.ReplyTo].heardAt = time.Now()
+	a.wasRepeated()
 	return pendingUntil(a.expiresAt, now)
 }
 
@@ -105,7 +108,42 @@ func (d *Desk) hold(stored *projection.Call, line projection.Lineage, call *deci
 	}
 	a.call, a.heard, a.lastAsked = call, asker.Body, time.Time{}
 	a.askers[asker.ReplyTo], d.byReplyTo[asker.ReplyTo] = &peer{heardAt: time.Now()}, a
+	a.wasRepeated()
 	signal(a.wake)
+}
+
+func (a *ask) wasRepeated() {
+	if a.repeated != nil {
+		close(a.repeated)
+		a.repeated = nil
+	}
+}
+
+// refresh comes before anything that may allow an ask. It has the asker read
+// its disk again, for a project's policy or a symlink may have changed while
+// the ask waited. An asker that is away is judged by the facts that it last sent.
+func (d *Desk) refresh(a *ask) {
+	d.mu.Lock()
+	if len(a.askers) == 0 {
+		d.mu.Unlock()
+		return
+	}
+	if a.repeated == nil {
+		a.repeated = make(chan struct{})
+	}
+	repeated, again := a.repeated, pendingUntil(a.expiresAt, time.Now())
+	again.Again = true
+	for replyTo := range a.askers {
+		send(d.bus, replyTo, protocol.Reply[protocol.Decision]{Pending: again})
+	}
+	d.mu.Unlock()
+
+	ctx, cancel := context.WithTimeout(a.ctx, ackTimeout)
+	defer cancel()
+	select {
+	case <-repeated:
+	case <-ctx.Done():
+	}
 }
 
 // take starts an ask on its way. The caller holds the lock.

@@ -16,13 +16,15 @@ import (
 
 	"github.com/agent-authority/authority/internal/decide"
 	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/internal/judge"
 	"github.com/agent-authority/authority/internal/ledger"
 	"github.com/agent-authority/authority/internal/projection"
 	"github.com/agent-authority/authority/protocol"
 )
 
 const (
-	// ackTimeout is how long a terminal has to acknowledge an offer.
+	// ackTimeout is how long a terminal has to acknowledge an offer, and an
+	// asker to repeat itself when told to.
 	ackTimeout = 2 * time.Second
 	// A peer has gone once it has had no subscription for deafLimit, which is
 	// longer than it takes to reconnect, or has not repeated itself for
@@ -78,25 +80,42 @@ func (d *Desk) Run() {
 		case <-d.ctx.Done():
 			return
 		case <-d.changed:
-			d.each(d.open(), func(a *ask) {
-				_ = d.submit(a, func(call *decide.Call) decide.Command { return decide.Rejudge{Call: call} }) // its asker's next repeat tries again
-			})
+			for _, a := range d.open() {
+				go d.rejudge(a)
+			}
 		case now := <-check.C:
 			d.dropGoneTerminals(now)
-			d.each(d.abandoned(now), func(a *ask) {
-				_ = d.ledger.Do(ledger.Step{Command: decide.Cancel{By: protocol.Service, ID: a.id}}) // the next check tries again
-			})
+			var all sync.WaitGroup // at once, so that their events share commits
+			for _, a := range d.abandoned(now) {
+				all.Go(func() {
+					_ = d.ledger.Do(ledger.Step{Command: decide.Cancel{By: protocol.Service, ID: a.id}}) // the next check tries again
+				})
+			}
+			all.Wait()
 		}
 	}
 }
 
-// each works on asks all at once, so that their events share commits.
-func (*Desk) each(asks []*ask, work func(*ask)) {
-	var all sync.WaitGroup
-	for _, a := range asks {
-		all.Go(func() { work(a) })
+// rejudge settles an ask if the policy, a grant or a window now decides it. It
+// first looks, so that only an asker who may be allowed is sent to its disk.
+func (d *Desk) rejudge(a *ask) {
+	var verdict judge.Verdict
+	err := d.withCall(a, func(call *decide.Call) error {
+		if call == nil {
+			return decide.ErrNoCall
+		}
+		return d.ledger.Do(ledger.Step{Read: func(s *projection.State, now time.Time) (err error) {
+			verdict, _, err = d.decider.Verdict(s, call, now)
+			return err
+		}})
+	})
+	if err == nil && verdict.Action == protocol.Ask {
+		return
 	}
-	all.Wait()
+	if err != nil || verdict.Action == protocol.Allow {
+		d.refresh(a)
+	}
+	_ = d.submit(a, func(call *decide.Call) decide.Command { return decide.Rejudge{Call: call} }) // its asker's next repeat tries again
 }
 
 func (d *Desk) open() []*ask {

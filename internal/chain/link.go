@@ -26,6 +26,9 @@ func (d *Desk) consult(a *ask, link protocol.Principal) {
 		return
 	}
 	ruled := d.hear(a.ctx, link, shown)
+	if ruled.Verdict == protocol.VerdictAllow {
+		d.refresh(a)
+	}
 	for a.ctx.Err() == nil {
 		if d.submit(a, func(call *decide.Call) decide.Command { return decide.LinkRuling{Call: call, LinkRuled: ruled} }) == nil {
 			return
