@@ -161,3 +161,13 @@ func JSON[T any](t testing.TB, value T) string {
 	}
 	return string(text)
 }
+
+// Unavailable skips a test that needs more than Go, unless this is CI, where
+// every test must run.
+func Unavailable(t testing.TB, format string, args ...any) {
+	t.Helper()
+	if os.Getenv("CI") == "true" {
+		t.Fatalf(format, args...)
+	}
+	t.Skipf(format, args...)
+}

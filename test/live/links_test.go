@@ -1,0 +1,112 @@
+package live
+
+import (
+	"context"
+	"strings"
+	"testing"
+
+	"github.com/agent-authority/authority/client"
+	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/internal/testbed"
+	"github.com/agent-authority/authority/protocol"
+)
+
+// link serves a link until the test ends. It returns once the link listens.
+func link(b *testbed.Bed, name string, rule func(*client.Client) client.LinkFunc) {
+	c := b.Client(enrol(b, name, protocol.RoleLink))
+	go func() { _ = c.Link(b.T.Context(), rule(c)) }()
+	testbed.Eventually(b.T, "the link is asked", func() bool {
+		for _, ruled := range eventsOf[events.LinkRuled](b, b.Ask(b.Bash("probe", "probe")).ID) {
+			if ruled.Link == protocol.Principal(name) {
+				return ruled.Note == ""
+			}
+		}
+		return true // the policy does not name it
+	})
+}
+
+// byWord gives the verdict that the command holds after the link's name.
+func byWord(name string) func(*client.Client) client.LinkFunc {
+	return func(*client.Client) client.LinkFunc {
+		return func(ctx context.Context, ask protocol.OpenAsk) protocol.LinkReply {
+			_, rest, _ := strings.Cut(ask.Input.Text("command"), name+"-")
+			verdict, _, _ := strings.Cut(rest, " ")
+			if verdict == "hang" {
+				<-ctx.Done()
+				verdict = "allow"
+			}
+			return protocol.LinkReply{Verdict: protocol.LinkVerdict(verdict), Reason: "says " + name}
+		}
+	}
+}
+
+func TestTheFirstLinkThatDoesNotDeferDecides(t *testing.T) {
+	t.Parallel()
+	b := testbed.Serving(t, `{"authorizerChain": ["absent", "one", "two"], `+rules+`}`)
+	b.Write(b.Home.Managed(), `{"permission": {"bash": {"release *": "ask"}}}`)
+	for _, name := range []string{"one", "two", "unnamed"} {
+		link(b, name, byWord(name))
+	}
+	for command, c := range map[string]struct {
+		resolution protocol.Resolution
+		asked      int
+	}{
+		"make one-allow two-deny":           {protocol.LinkApproved, 2},
+		"make one-deny two-allow":           {protocol.LinkDenied, 2},
+		"make one-defer two-allow":          {protocol.LinkApproved, 3},
+		"make one-YES two-deny":             {protocol.LinkDenied, 3},
+		"make unnamed-allow":                {protocol.ConfirmationUnavailable, 3},
+		"make one-allow ../outside":         {protocol.ConfirmationUnavailable, 3},
+		"make one-deny ../outside":          {protocol.LinkDenied, 2},
+		"release one-allow two-allow":       {protocol.ConfirmationUnavailable, 3},
+		"git push one-allow --force origin": {protocol.PolicyDeny, 0},
+	} {
+		d := b.Ask(b.Bash("s", command))
+		if ruled := eventsOf[events.LinkRuled](b, d.ID); d.Resolution != c.resolution || len(ruled) != c.asked {
+			t.Errorf("%s: %+v after %+v", command, d, ruled)
+		}
+		if c.resolution == protocol.LinkDenied && !strings.Contains(d.Reason, "says ") {
+			t.Errorf("%s: the link's reason is not in %q", command, d.Reason)
+		}
+	}
+	stillAsks(b, b.Bash("s", "make one-allow two-deny"))
+}
+
+func TestAHungLinkDelaysOnlyItsOwnAsk(t *testing.T) {
+	t.Parallel()
+	b := testbed.Serving(t, `{"authorizerChain": ["one"], `+rules+`}`)
+	link(b, "one", byWord("one"))
+	b.Write(b.Home.Settings(), "link:\n  timeout: 1h\n")
+	hung := b.Asking(b.Bash("s", "make one-hang"))
+	b.OpenAsks(1)
+	want(t, b.Ask(b.Bash("s", "ls")), protocol.Allow, protocol.PolicyAllow)
+	want(t, b.Ask(b.Bash("s", "make one-allow")), protocol.Allow, protocol.LinkApproved)
+	if hung.Ended() {
+		t.Errorf("the hung ask ended: %v", hung.Wait())
+	}
+
+	b.Write(b.Home.Settings(), "link:\n  timeout: 200ms\n")
+	late := b.Ask(b.Bash("s", "make one-hang again"))
+	want(t, late, protocol.Deny, protocol.ConfirmationUnavailable)
+	if ruled := eventsOf[events.LinkRuled](b, late.ID); len(ruled) != 1 || ruled[0].DurationMS < 200 || !strings.Contains(ruled[0].Note, "in time") {
+		t.Errorf("ruled %+v", ruled)
+	}
+}
+
+func TestALinkQueriesThePolicyOfTheAskingSession(t *testing.T) {
+	t.Parallel()
+	b := testbed.Serving(t, `{"authorizerChain": ["twin"], `+rules+`}`)
+	link(b, "twin", func(c *client.Client) client.LinkFunc {
+		return func(ctx context.Context, ask protocol.OpenAsk) protocol.LinkReply {
+			q := protocol.Query{Surface: "bash", Value: strings.Replace(ask.Input.Text("command"), "gmake", "make", 1)}
+			q.Session, q.CWD = protocol.SessionID(ask.Principal)+"/"+ask.Session, ask.CWD
+			if ruling, err := c.Query(ctx, q); err == nil && ruling.Action == protocol.Allow {
+				return protocol.LinkReply{Verdict: protocol.VerdictAllow}
+			}
+			return protocol.LinkReply{}
+		}
+	})
+	b.Run("grant", "bash", "make *", "--session", "granted")
+	want(t, b.Ask(b.Bash("granted", "gmake all")), protocol.Allow, protocol.LinkApproved)
+	want(t, b.Ask(b.Bash("other", "gmake all")), protocol.Deny, protocol.ConfirmationUnavailable)
+}
