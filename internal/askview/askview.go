@@ -9,12 +9,17 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/agent-authority/authority/internal/ruleset"
 	"github.com/agent-authority/authority/internal/visible"
 	"github.com/agent-authority/authority/protocol"
 )
 
-// summaryLength is more than fits on a line of any list.
-const summaryLength = 300
+const (
+	// summaryLength is more than fits on a line of any list.
+	summaryLength = 300
+	// valueLength is enough to tell which part of a call an access is.
+	valueLength = 120
+)
 
 // View is an ask, ready to be laid out.
 type View struct {
@@ -123,20 +128,25 @@ func who(ask protocol.OpenAsk) string {
 func why(a protocol.Access) string {
 	what := string(a.Surface)
 	if a.Value != "" && a.Value != "*" {
-		what += " " + quoted(visible.Clip(a.Value, summaryLength))
+		what += " " + quoted(visible.Clip(a.Value, valueLength))
 	}
-	var cause string
-	switch flag, floored := strings.CutPrefix(a.Pattern, "<"); {
-	case floored && strings.HasSuffix(flag, ">"):
-		cause = fmt.Sprintf("no rule can vouch for it (%s)", strings.ReplaceAll(strings.TrimSuffix(flag, ">"), "-", " "))
+	switch {
 	case a.Origin == protocol.OriginGuard:
-		cause = fmt.Sprintf("the guard asks (%s)", a.Pattern)
-	case a.Pattern == "" || a.Pattern == "*" && a.Origin == protocol.OriginBuiltin:
-		cause = "no rule allows it"
+		what = fmt.Sprintf("the guard (%s) asks about %s", a.Pattern, what)
+	case a.Origin == protocol.OriginBuiltin && a.Surface != ruleset.Opaque && a.Surface != ruleset.Sandbox:
+		what = "no rule allows " + what
+	case a.Origin == protocol.OriginBuiltin:
+	case a.Pattern == "*":
+		what = fmt.Sprintf("the %s policy asks by default about %s", a.Origin, what)
 	default:
-		cause = fmt.Sprintf("the %s rule %s asks", a.Origin, quoted(a.Pattern))
+		what = fmt.Sprintf("the %s rule %s asks about %s", a.Origin, quoted(a.Pattern), what)
 	}
-	return visible.Line(what + ": " + cause)
+	remarks := map[protocol.Surface]string{
+		ruleset.Opaque:            ": its text does not show all that it runs",
+		ruleset.Sandbox:           ": it would leave the host's sandbox",
+		ruleset.ExternalDirectory: ", outside the project",
+	}
+	return visible.Line(what + remarks[a.Surface])
 }
 
 // quoted adds no backslashes, which a reader would take for part of the text.

@@ -33,21 +33,23 @@ func Pattern(p protocol.GrantPattern) string {
 // Outcome says in a few words how an ask ended.
 func Outcome(d protocol.Decision) string {
 	words := map[protocol.Resolution]string{
-		protocol.UserApproved:            "allowed once",
-		protocol.UserApprovedForSession:  "allowed and granted",
-		protocol.UserDenied:              "denied",
-		protocol.SessionApproved:         "allowed by a grant",
-		protocol.AutoApproved:            "allowed by yolo",
-		protocol.PolicyAllow:             "allowed by the policy",
-		protocol.PolicyDeny:              "denied by the policy",
-		protocol.GuardDenied:             "denied by the guard",
-		protocol.LinkApproved:            "allowed by a link",
-		protocol.LinkDenied:              "denied by a link",
-		protocol.HostPrompt:              "left to its host",
-		protocol.ConfirmationUnavailable: "nobody to ask",
-		protocol.TimedOut:                "timed out",
-		protocol.Cancelled:               "withdrawn",
-		protocol.Unreachable:             "settled meanwhile",
+		protocol.UserApproved:              "allowed once",
+		protocol.UserApprovedForSession:    "allowed and granted",
+		protocol.UserDenied:                "denied",
+		protocol.InfrastructureAutoAllowed: "allowed: host's files",
+		protocol.Observed:                  "observed",
+		protocol.SessionApproved:           "allowed by a grant",
+		protocol.AutoApproved:              "allowed by yolo",
+		protocol.PolicyAllow:               "allowed by the policy",
+		protocol.PolicyDeny:                "denied by the policy",
+		protocol.GuardDenied:               "denied by the guard",
+		protocol.LinkApproved:              "allowed by a link",
+		protocol.LinkDenied:                "denied by a link",
+		protocol.HostPrompt:                "left to its host",
+		protocol.ConfirmationUnavailable:   "denied: nobody to ask",
+		protocol.TimedOut:                  "timed out",
+		protocol.Cancelled:                 "withdrawn",
+		protocol.Unreachable:               "settled meanwhile",
 	}
 	if text, ok := words[d.Resolution]; ok {
 		return text

@@ -1,11 +1,15 @@
 package cli
 
 import (
+	"context"
 	"errors"
+	"os"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/agent-authority/authority/client"
+	"github.com/agent-authority/authority/internal/console"
 	"github.com/agent-authority/authority/protocol"
 )
 
@@ -26,7 +30,7 @@ runs until it is signalled or its output is closed, whether or not its input end
 				return errors.New("--session is empty; leave it out to attend every session")
 			}
 			if !a.json {
-				return a.runConsole(cmd, protocol.SessionID(session))
+				return a.runConsole(cmd.Context(), protocol.SessionID(session))
 			}
 			c, err := client.Connect(client.AsOperator())
 			if err != nil {
@@ -40,6 +44,12 @@ runs until it is signalled or its output is closed, whether or not its input end
 	return cmd
 }
 
-func (a *app) runConsole(*cobra.Command, protocol.SessionID) error {
-	return errors.New("the console needs a terminal; scripts use `authority attend --json`")
+func (a *app) runConsole(ctx context.Context, session protocol.SessionID) error {
+	in, _ := a.stdin.(*os.File)
+	out, _ := a.stdout.(*os.File)
+	if !term.IsTerminal(int(in.Fd())) || !term.IsTerminal(int(out.Fd())) || os.Getenv("TERM") == "dumb" {
+		return errors.New("the console needs a terminal for its input and output; without one, use `authority attend --json`, " +
+			"or `authority asks`, `approve` and `deny`")
+	}
+	return console.Run(ctx, session, in, out)
 }
