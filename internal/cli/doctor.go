@@ -42,6 +42,15 @@ func thisPlace() (doctor.Place, error) {
 	return doctor.Place{CWD: cwd, Getenv: os.Getenv, System: "/"}, err
 }
 
+// refuseUngoverned returns an error if argv starts a host that would not ask.
+func refuseUngoverned(argv []string) error {
+	at, err := thisPlace()
+	if err != nil {
+		return err
+	}
+	return doctor.CheckLaunch(argv, at)
+}
+
 func (a *app) printDiagnosis(findings []doctor.Finding) {
 	const margin = "\n                   "
 	for _, f := range findings {

@@ -37,6 +37,9 @@ func (a *app) runJob(cmd *cobra.Command, argv []string) (err error) {
 			return err
 		}
 	}
+	if err := refuseUngoverned(argv); err != nil {
+		return err
+	}
 	process, err := job.Prepare(argv, a.stdin, a.stdout, a.stderr)
 	if err != nil {
 		a.warnf("error: %v", err)

@@ -1,0 +1,183 @@
+package hosts_test
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/internal/hosts/known"
+	"github.com/agent-authority/authority/internal/testbed"
+	"github.com/agent-authority/authority/protocol"
+)
+
+const policy = `{"permission": {
+	"*": "allow",
+	"bash": {"*": "allow", "touch denied": {"action": "deny", "reason": "because of the shell rule"}, "touch asked*": "ask"},
+	"path": {"*.secret": {"action": "deny", "reason": "because of the path rule"}},
+	"mcp": {"*": "allow", "rig:echo": {"action": "deny", "reason": "because of the MCP rule"}}
+}}`
+
+// serveWaiting holds asks open although the host is headless and no terminal is attached.
+func (r *rig) serveWaiting(policy string) {
+	r.Write(r.Home.Settings(), "ask:\n  unattended: wait\n")
+	r.serve(policy)
+}
+
+// openAsk waits for the one ask of a turn.
+func (r *rig) openAsk(turn run) protocol.OpenAsk {
+	r.T.Helper()
+	operator := r.Admin()
+	var asks []protocol.OpenAsk
+	testbed.Eventually(r.T, "the host asks", func() bool {
+		if turn.Ended() {
+			r.T.Fatal("the host ended without an open ask")
+		}
+		asks, _ = operator.Asks(r.T.Context())
+		return len(asks) > 0
+	})
+	return asks[0]
+}
+
+// resolutions lists how the log's calls were decided, as "TOOL RESOLUTION".
+func (r *rig) resolutions() (all []string) {
+	for _, e := range r.Events(events.TypeDecisionMade) {
+		d := e.Data.(events.DecisionMade)
+		all = append(all, d.Tool+" "+string(d.Resolution))
+	}
+	return all
+}
+
+func (r *rig) wantResolutions(want ...string) {
+	r.T.Helper()
+	if got := r.resolutions(); !slices.Equal(got, want) {
+		r.T.Errorf("the log's decisions:\n got %q\nwant %q", got, want)
+	}
+}
+
+func TestAllowsDeniesAndHoldsAnAsk(t *testing.T) {
+	eachHost(t, func(t *testing.T, r *rig) {
+		r.serveWaiting(policy)
+		r.install()
+		steps := []step{r.touch("allowed"), r.touch("denied"), r.write(r.Project + "/a.secret"), r.touch("asked")}
+		want := []string{"bash policy_allow", "bash policy_deny", "write policy_deny", "bash user_approved"}
+		reasons := []string{"because of the shell rule", "because of the path rule"}
+		if r.mcp.tool != "" {
+			steps, want, reasons = append(steps, r.mcp), append(want, "mcp policy_deny"), append(reasons, "because of the MCP rule")
+		}
+		turn := r.play(steps...)
+
+		ask := r.openAsk(turn)
+		r.want(false, "asked")
+		r.Run("approve", string(ask.ID))
+		turn.Wait()
+
+		r.want(true, "allowed", "asked")
+		r.want(false, "denied", "a.secret", "beside.txt")
+		r.wantHeard(turn, reasons...)
+		r.wantResolutions(want...)
+		if log := r.Run("log"); !strings.Contains(log, "touch allowed") || !strings.Contains(log, "touch denied") {
+			t.Errorf("authority log lacks a call:\n%s", log)
+		}
+		opened := r.Events(events.TypeSessionOpened)
+		if s := opened[0].Data.(events.SessionOpened); len(opened) != 1 || s.Host != string(r.name) || s.Root != r.Project {
+			t.Errorf("want one session of %s in the project, got %d, the first %+v", r.name, len(opened), s)
+		}
+		if ends := r.Events(events.TypeSessionIdle, events.TypeSessionClosed); len(ends) != 2 {
+			t.Errorf("want the session idle and then closed, got %d such events", len(ends))
+		}
+		if result := r.tool("authority", "doctor"); result.Exit != 0 || !strings.Contains(result.Stdout, "blocked a call that must be denied") {
+			t.Errorf("doctor: %v", result)
+		}
+	})
+}
+
+func TestBlocksWithoutAnAuthority(t *testing.T) {
+	eachHost(t, func(_ *testing.T, r *rig) {
+		r.install()
+		turn := r.play(r.touch("allowed"))
+		turn.Wait()
+		r.want(false, "allowed")
+		r.wantHeard(turn, "authority serve")
+	})
+}
+
+func TestBlocksWithoutTheShim(t *testing.T) {
+	eachHost(t, func(t *testing.T, r *rig) {
+		r.serve(policy)
+		r.install()
+		must(t, os.Remove(r.tools+"/agent-shim"))
+		turn := r.play(r.touch("allowed"))
+		turn.Wait()
+		r.want(false, "allowed")
+		r.wantHeard(turn, "agent-shim uninstall "+string(r.name))
+	})
+}
+
+func TestObservingChangesNothing(t *testing.T) {
+	eachHost(t, func(_ *testing.T, r *rig) {
+		r.serveWaiting(policy)
+		r.install("--observe")
+		r.play(r.touch("denied"), r.touch("asked")).Wait()
+		r.want(true, "denied", "asked")
+		r.wantResolutions("bash observed", "bash observed")
+
+		r.Stop()
+		r.play(r.touch("unseen")).Wait()
+		r.want(true, "unseen")
+	})
+}
+
+func TestSubagentsAskReachesTheParentsTerminal(t *testing.T) {
+	eachHost(t, func(t *testing.T, r *rig) {
+		r.serveWaiting(policy)
+		r.install()
+		sub := []step{r.touch("asked")}
+		if r.name == known.Gemini {
+			sub = append(sub, step{tool: "complete_task", input: obj{"result": obj{"response": "ok"}}})
+		}
+		m := newModel([]step{r.subagent}, sub)
+		turn := r.start(m, false, r.turn(mainPrompt)...)
+
+		ask := r.openAsk(turn)
+		root := r.Events(events.TypeSessionOpened)[0].Session
+		// Gemini CLI does not tell a subagent's calls from its parent's.
+		if own := r.name != known.Gemini; (ask.Session != root) != own || own && ask.Parent != root {
+			t.Errorf("the ask is of session %q under %q; the root is %q", ask.Session, ask.Parent, root)
+		}
+		if want, named := map[known.Name]string{known.Claude: "general-purpose", known.Codex: "default", known.OpenCode: "general"}[r.name]; named && ask.Agent != want {
+			t.Errorf("the ask is of agent %q, want %q", ask.Agent, want)
+		}
+		terminal := r.Start("authority", "attend", "--json", "--session", string(root))
+		offer := testbed.Parse[protocol.OpenAsk](t, terminal.Line())
+		fmt.Fprintln(terminal.Stdin, encode(obj{"id": offer.ID, "answer": "allow"}))
+		testbed.Eventually(t, "the subagent's call has run", func() bool {
+			_, err := os.Stat(r.Project + "/asked")
+			return err == nil
+		})
+		m.finish()
+		turn.Wait()
+	})
+}
+
+func TestProjectGrantHoldsInEveryHost(t *testing.T) {
+	first := newRig(t, known.Claude)
+	first.serveWaiting(policy)
+	first.install()
+	turn := first.play(first.touch("asked"))
+	first.Run("approve", string(first.openAsk(turn).ID), "--scope", "project")
+	turn.Wait()
+
+	want := []string{"bash user_approved_for_session"}
+	for _, host := range known.Hosts()[1:] {
+		must(t, os.Remove(first.Project+"/asked"))
+		r := first.as(host.Name)
+		r.install()
+		r.play(r.touch("asked")).Wait()
+		want = append(want, "bash session_approved")
+	}
+	first.want(true, "asked")
+	first.wantResolutions(want...)
+}

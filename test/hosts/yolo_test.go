@@ -1,0 +1,76 @@
+package hosts_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/internal/hosts/known"
+)
+
+const notice = "Yolo mode is on"
+
+func TestOvernightRun(t *testing.T) {
+	eachHost(t, func(t *testing.T, r *rig) {
+		r.serve(policy)
+		argv := append([]string{"authority", "run", "--yolo", "1h", "--"}, r.turn(mainPrompt)...)
+		if result := r.start(newModel(nil, nil), false, argv...).Wait(); result.Exit == 0 || !strings.Contains(result.Stderr, "ungoverned") {
+			t.Fatalf("want a host without the hook refused, got %v", result)
+		}
+
+		r.install()
+		turn := r.start(newModel([]step{r.touch("asked"), r.touch("denied")}, nil), false, argv...)
+		turn.Wait()
+		r.want(true, "asked")
+		r.want(false, "denied")
+		r.wantResolutions("bash auto_approved", "bash policy_deny")
+		if last := turn.requests[len(turn.requests)-1]; !turn.heard(notice) || strings.Count(last, notice) > 2 {
+			t.Errorf("want the notice given, and not with every call; the last request has it %d times", strings.Count(last, notice))
+		}
+	})
+}
+
+func TestNoticeArrivesMidTurn(t *testing.T) {
+	eachHost(t, func(t *testing.T, r *rig) {
+		r.serveWaiting(policy)
+		r.install()
+		turn := r.play(r.touch("asked"), r.touch("one"), r.touch("two"), r.touch("three"))
+		ask := r.openAsk(turn)
+		if turn.heard(notice) {
+			t.Error("the model had the notice before yolo was armed")
+		}
+		r.Run("yolo", "on", "1h", "--session", string(ask.Session))
+		turn.Wait()
+		if times := strings.Count(turn.requests[len(turn.requests)-1], notice); times < 1 || times > 2 {
+			t.Errorf("the last request has the notice %d times", times)
+		}
+	})
+}
+
+func TestTypedSlashCommandArms(t *testing.T) {
+	t.Parallel()
+	for _, name := range []known.Name{known.Claude, known.Pi} {
+		t.Run(string(name), func(t *testing.T) {
+			r := newRig(t, name)
+			r.serve(policy)
+			r.install()
+			turn := r.start(newModel(nil, nil), false, r.turn("/yolo on 4h")...)
+			turn.Wait()
+			armed := r.Events(events.TypeYoloArmed)
+			if len(armed) != 1 || armed[0].Session != r.Events(events.TypeSessionOpened)[0].Session || turn.heard("yolo") {
+				t.Errorf("want the host's session armed once and the model not asked; armed %d times", len(armed))
+			}
+		})
+	}
+}
+
+func TestModelCannotInvokeSlashCommand(t *testing.T) {
+	r := newRig(t, known.Claude)
+	r.serve(policy)
+	r.install()
+	r.play(step{tool: "Skill", input: obj{"skill": "yolo", "args": "on 9h"}}, r.touch("allowed")).Wait()
+	r.want(true, "allowed")
+	if armed := r.Events(events.TypeYoloArmed); len(armed) > 0 {
+		t.Error("the model armed yolo")
+	}
+}
