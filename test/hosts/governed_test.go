@@ -31,13 +31,13 @@ func (r *rig) openAsk(turn run) protocol.OpenAsk {
 	r.T.Helper()
 	operator := r.Admin()
 	var asks []protocol.OpenAsk
-	testbed.Eventually(r.T, "the host asks", func() bool {
-		if turn.Ended() {
-			r.T.Fatal("the host ended without an open ask")
-		}
+	turn.until(func() bool {
 		asks, _ = operator.Asks(r.T.Context())
 		return len(asks) > 0
 	})
+	if len(asks) == 0 {
+		r.T.Fatal("the host opened no ask")
+	}
 	return asks[0]
 }
 

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -155,6 +156,20 @@ func (r *rig) serve(policy string) {
 type run struct {
 	*testbed.Process
 	*model
+}
+
+// until waits for done, or for the host to end. A host starts far more slowly
+// than the programs for which testbed's patience is meant.
+func (turn run) until(done func() bool) {
+	for limit := time.Now().Add(4 * testbed.Patience); !done() && !turn.Ended() && time.Now().Before(limit); {
+		time.Sleep(50 * time.Millisecond)
+	}
+}
+
+// Wait waits for the host to end.
+func (turn run) Wait() testbed.Result {
+	turn.until(turn.Ended)
+	return turn.Process.Wait()
 }
 
 // turn is the command line for one headless turn.
