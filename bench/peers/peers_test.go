@@ -6,7 +6,9 @@
 // benchmark first checks an allowed, a denied and an unmatched command, then
 // times the allowed one, which only the last rule matches.
 //
-// Run, in this folder: go test -bench . -benchmem
+// Run, in this folder: go test -mod=mod -bench . -benchmem
+//
+// The flag -mod=mod lets go.mod follow when the main module moves to newer versions.
 package peers
 
 import (
