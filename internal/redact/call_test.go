@@ -82,6 +82,7 @@ func TestLearntSecretsInTheCommand(t *testing.T) {
 		`TOKEN=«reboot» sudo reboot`,
 		`TOKEN=«reboot» bash -c 'reboot'`,
 		`TOKEN='«rm -rf x»'; rm -rf x`,
+		"TOKEN='«rm -rf x\n»'; rm -rf x\nls",
 		`TOKEN='«rm -rf x»' bash -c 'rm -rf x'`,
 		`TOKEN='«a$(rm x1)»'; echo "a$(rm x1)"`,
 	} {

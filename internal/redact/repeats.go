@@ -2,6 +2,10 @@ package redact
 
 import "strings"
 
+// maxRounds is more than the spellings of one secret. A command that needs more
+// was made to hide its code, so nothing in it is masked for being a repeat.
+const maxRounds = 16
+
 // forgetCode unlearns each spelling that is also code in a command, so that
 // `TOKEN=reboot reboot` cannot hide what it runs.
 func (l *learnt) forgetCode(command string, depth int) {
@@ -9,9 +13,15 @@ func (l *learnt) forgetCode(command string, depth int) {
 		return
 	}
 	parsed := parseScript(command)
-	for _, e := range l.find(command) {
-		if spelling := command[e.start:e.end]; isCode(parsed, e, spelling) {
-			delete(l.secrets, spelling)
+	// Forgetting one spelling can uncover a shorter one in the same place.
+	for round, known := 0, -1; known != len(l.secrets); round++ {
+		if known = len(l.secrets); round == maxRounds {
+			clear(l.secrets)
+		}
+		for _, e := range l.find(command) {
+			if spelling := command[e.start:e.end]; isCode(parsed, e, spelling) {
+				delete(l.secrets, spelling)
+			}
 		}
 	}
 	if parsed == nil || !parsed.runs {
