@@ -12,10 +12,9 @@ func readPi(e *Event, p object, _ Machine) error {
 	e.Base.CWD, e.StartDir = ctx.text("cwd"), ctx.text("cwd")
 	switch e.Name {
 	case "tool_call":
-		// The extension attends its own session where it has an operator's key.
-		// That terminal may be a moment from attaching, so the ask waits for it.
-		e.Base.Wait = ctx.flag("attending")
-		e.Base.CanPrompt = ctx.flag("hasUI") && !e.Base.Wait
+		// Where it has an operator's key the extension is the session's terminal,
+		// which is asked first. This prompt is the plain yes or no.
+		e.Base.CanPrompt = ctx.flag("hasUI")
 		e.HostDirs = get[[]string](ctx, "hostDirs")
 		return piTool(e.use(p, "toolName", "input"))
 	case "tool_result":

@@ -57,6 +57,9 @@ func judge(ctx context.Context, c *client.Client, e hosts.Event) protocol.Decisi
 			break
 		}
 	}
+	if strictest.Resolution == protocol.Cancelled && ctx.Err() != nil {
+		strictest.Reason = "Authority did not allow this call: " + context.Cause(ctx).Error() + "."
+	}
 	return strictest
 }
 

@@ -93,13 +93,10 @@ class Terminal {
   private readonly open = new Map<string, AbortController>()
   private queue: Promise<void> = Promise.resolve()
 
-  get running(): boolean {
-    return this.child !== undefined
-  }
-
-  attach(ui: ExtensionUIContext, session: string): void {
+  /** Resolves once the terminal is attached, or has failed to. */
+  async attach(ui: ExtensionUIContext, session: string): Promise<void> {
     if (this.child || !setup.authority || setup.observe) return
-    const child = start(setup.authority, ["attend", "--json", `--session=${session}`], { env, stdio: ["pipe", "pipe", "ignore"] })
+    const child = start(setup.authority, ["attend", "--json", `--session=${session}`], { env, stdio: ["pipe", "pipe", "pipe"] })
     this.child = child
     const ended = () => this.child === child && this.detach()
     child.on("error", ended).on("exit", ended).stdin.on("error", ended)
@@ -109,6 +106,11 @@ class Terminal {
       } catch {
         // An unreadable offer stays open for another terminal, or times out.
       }
+    })
+    // Its first words on standard error say that it is attached, or why not.
+    await new Promise((done) => {
+      child.on("error", done).on("exit", done).stderr.on("data", done)
+      setTimeout(done, 5_000).unref()
     })
   }
 
@@ -154,14 +156,14 @@ export default function (pi: ExtensionAPI): void {
   const about = (name: string, ctx: ExtensionContext, rest: object = {}): Payload => ({
     hook_event_name: name,
     ...rest,
-    ctx: { cwd: ctx.cwd, hasUI: ctx.hasUI, sessionId: ctx.sessionManager.getSessionId(), attending: terminal.running, hostDirs: dirs },
+    ctx: { cwd: ctx.cwd, hasUI: ctx.hasUI, sessionId: ctx.sessionManager.getSessionId(), hostDirs: dirs },
   })
   const attend = (ctx: ExtensionContext) => ctx.hasUI && terminal.attach(ctx.ui, ctx.sessionManager.getSessionId())
 
   pi.on("session_start", async (_, ctx) => {
     await tell(about("session_start", ctx), { env })
     if (!setup.observe) process.env.AUTHORITY_PARENT_SESSION = ctx.sessionManager.getSessionId()
-    attend(ctx)
+    await attend(ctx)
   })
   pi.on("agent_end", async (_, ctx) => void (await tell(about("agent_end", ctx), { env })))
   pi.on("session_shutdown", async ({ reason }, ctx) => {
@@ -171,7 +173,7 @@ export default function (pi: ExtensionAPI): void {
 
   pi.on("tool_call", async ({ toolName, toolCallId, input }, ctx) => {
     const { decision, reason = "" } = await gate(about("tool_call", ctx, { toolName, toolCallId, input }), { env, signal: ctx.signal })
-    attend(ctx) // again, if it has ended with its authority
+    void attend(ctx) // again, if it has ended with its authority
     if (decision === "deny") return { block: true, reason }
     if (decision !== "ask") return undefined
     const question = visible(`${JSON.stringify(input, null, 2)}\n\n${reason}`)
