@@ -22,6 +22,9 @@
 # Let an agent's hook start the service when it is not running.
 #autostart: true
 
+# Serve Prometheus metrics and /healthz, over plain HTTP, such as on 127.0.0.1:9464.
+#metrics.listen: ""
+
 # How much the service says of itself: debug, info, warn or error.
 #log_level: info
 

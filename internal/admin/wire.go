@@ -49,11 +49,15 @@ type Status struct {
 	Key        events.PublicKey `json:"key"`
 	Policy     PolicyStatus     `json:"policy"`
 	StoreBytes int64            `json:"store_bytes"`
-	Sessions   int              `json:"sessions"`
-	OpenAsks   int              `json:"open_asks"`
-	Terminals  int              `json:"terminals"`
-	Grants     int              `json:"grants"`
-	Windows    int              `json:"yolo_windows"`
+	// DiskFreeBytes is -1 if it is not known.
+	DiskFreeBytes int64 `json:"disk_free_bytes"`
+	// Metrics is the address under which /metrics and /healthz are served.
+	Metrics   string `json:"metrics,omitempty"`
+	Sessions  int    `json:"sessions"`
+	OpenAsks  int    `json:"open_asks"`
+	Terminals int    `json:"terminals"`
+	Grants    int    `json:"grants"`
+	Windows   int    `json:"yolo_windows"`
 	// You is the principal that asked.
 	You Principal `json:"you"`
 	// Warnings are faults that do not stop the service.

@@ -70,8 +70,11 @@ func (a *app) printStatus(s admin.Status) {
 		if s.Listen != "" {
 			t.row("listening", s.Listen)
 		}
+		if s.Metrics != "" {
+			t.row("metrics", s.Metrics+"/metrics")
+		}
 		t.row("policy", fmt.Sprintf("%.12s, loaded %s: %s", s.Policy.Digest, stamp(s.Policy.LoadedAt), strings.Join(s.Policy.Files, ", ")))
-		t.row("log", fmt.Sprintf("%s, %s", count(int(s.Head.Seq), "event"), size(s.StoreBytes)))
+		t.row("log", fmt.Sprintf("%s, %s; %s free on its disk", count(int(s.Head.Seq), "event"), size(s.StoreBytes), size(max(s.DiskFreeBytes, 0))))
 		t.row("head", fmt.Sprintf("%d:%s", s.Head.Seq, s.Head.Hash))
 		t.row("signing key", string(s.Key))
 		t.row("live", strings.Join([]string{

@@ -128,8 +128,9 @@ func (w *policyWatch) warnings(first settings.Settings) []string {
 			warnings = append(warnings, strings.TrimSpace(line)+" (the last valid settings stay in force)")
 		}
 	}
-	if now := w.settings; now.Realm != "" && (now.Realm != first.Realm || now.Listen != first.Listen || !slices.Equal(now.Advertise, first.Advertise)) {
-		warnings = append(warnings, "the settings realm, listen and advertise apply only from the next start")
+	if now := w.settings; now.Realm != "" && (now.Realm != first.Realm || now.Listen != first.Listen ||
+		now.MetricsListen != first.MetricsListen || !slices.Equal(now.Advertise, first.Advertise)) {
+		warnings = append(warnings, "the settings realm, listen, advertise and metrics.listen apply only from the next start")
 	}
 	return warnings
 }

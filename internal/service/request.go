@@ -110,6 +110,9 @@ func (s *service) reply(to string, body []byte, err error) {
 		} else if failed.Error, ok = errors.AsType[*protocol.Error](err); !ok {
 			failed.Error = &protocol.Error{Code: protocol.CodeUnavailable, Message: err.Error()}
 		}
+		if failed.Error != nil {
+			s.monitor.Failed(failed.Error.Code)
+		}
 		body, _ = encode(failed) // strings always encode
 	}
 	if len(body) > bus.MaxPayload {

@@ -21,6 +21,7 @@ import (
 	"github.com/agent-authority/authority/internal/journal"
 	"github.com/agent-authority/authority/internal/keys"
 	"github.com/agent-authority/authority/internal/ledger"
+	"github.com/agent-authority/authority/internal/monitor"
 	"github.com/agent-authority/authority/internal/notify"
 	"github.com/agent-authority/authority/internal/settings"
 	"github.com/agent-authority/authority/internal/version"
@@ -63,12 +64,14 @@ type service struct {
 	ledger   *ledger.Ledger
 	desk     *chain.Desk
 	notifier *notify.Notifier
+	monitor  *monitor.Monitor
 	policy   policyWatch
 	gates    gates
 	// snapshotAt is the last event in the latest snapshot.
 	snapshotAt atomic.Uint64
 	// warnings are those of the start.
-	warnings []string
+	warnings   []string
+	metricsURL string
 }
 
 // Run serves until ctx ends or an operator stops it. It refuses a home that is
@@ -116,9 +119,12 @@ func Run(ctx context.Context, config Config) error {
 // serve replays the log and answers requests. The ledger outlives everything
 // that uses it, so that the last thing stored is the closing checkpoint.
 func (s *service) serve(ctx context.Context) (err error) {
+	if s.first.MetricsListen != "" {
+		s.monitor = monitor.New()
+	}
 	s.decider = decide.New(s.keys.Secret)
 	s.ledger, err = ledger.Open(ctx, ledger.Config{
-		Load: s.load, Append: s.journal.Append, Decider: s.decider, Now: s.Now, Logger: s.Logger, Probe: s.checkpoint(events.AtStart),
+		Load: s.load, Append: s.append, Decider: s.decider, Now: s.Now, Logger: s.Logger, Probe: s.checkpoint(events.AtStart),
 	})
 	if err != nil {
 		return err
@@ -133,9 +139,15 @@ func (s *service) serve(ctx context.Context) (err error) {
 	defer stopLoop()
 
 	wrote, err := s.begin()
-	if err == nil {
-		err = s.bus.Serve(func(r bus.Request) { s.admit(ctx, r) })
+	if err != nil {
+		return err
 	}
+	stopMetrics, err := s.serveMetrics()
+	if err != nil {
+		return err
+	}
+	defer stopMetrics()
+	err = s.bus.Serve(func(r bus.Request) { s.admit(ctx, r) })
 	if err == nil {
 		err = s.bus.Open()
 	}
@@ -147,7 +159,7 @@ func (s *service) serve(ctx context.Context) (err error) {
 	workers.Go(func() { s.keepSnapshots(ctx) })
 	workers.Go(func() { s.notify(ctx) })
 	if s.Ready != nil {
-		s.Ready(Started{Status: s.status(s.ledger.View().Principals[protocol.LocalOperator]), Wrote: wrote})
+		s.Ready(Started{Status: s.ownStatus(), Wrote: wrote})
 	}
 
 	<-ctx.Done()

@@ -46,7 +46,8 @@ func (s *service) status(by projection.Principal) admin.Status {
 		status.Terminals = s.desk.Terminals()
 	}
 	status.Policy, status.Warnings = s.policyStatus()
-	status.Warnings = slices.Concat(s.warnings, status.Warnings, s.notifier.Failures())
+	status.DiskFreeBytes, status.Metrics = s.diskFree(), s.metricsURL
+	status.Warnings = slices.Concat(s.warnings, diskWarnings(status.DiskFreeBytes, status.StoreBytes), status.Warnings, s.notifier.Failures())
 	return status
 }
 

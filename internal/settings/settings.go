@@ -21,16 +21,17 @@ import (
 
 // Settings is every setting, checked. docs/settings.md describes each.
 type Settings struct {
-	Realm      protocol.Realm
-	Listen     string
-	Advertise  []string
-	Autostart  bool
-	Ask        Ask
-	Link       Link
-	Guard      guard.Config
-	MaxStrikes int
-	Notify     notify.Config
-	LogLevel   slog.Level
+	Realm         protocol.Realm
+	Listen        string
+	Advertise     []string
+	MetricsListen string
+	Autostart     bool
+	Ask           Ask
+	Link          Link
+	Guard         guard.Config
+	MaxStrikes    int
+	Notify        notify.Config
+	LogLevel      slog.Level
 	// Warnings are faults that were passed over, each naming its place.
 	Warnings []string
 }

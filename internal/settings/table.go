@@ -31,6 +31,8 @@ func table(s *Settings) []setting {
 			flag: "also serve other machines, over TLS, on `host:port`"},
 		{key: "advertise", store: many(&s.Advertise, commas, advertisedAddress), list: true,
 			flag: "an `address` by which other machines reach this one (repeatable)"},
+		{key: "metrics.listen", store: one(&s.MetricsListen, optional(listenAddress)),
+			flag: "serve Prometheus metrics and /healthz, over plain HTTP, on `host:port`"},
 		{key: "autostart", preset: "true", store: one(&s.Autostart, boolean)},
 		{key: "log_level", preset: "info", store: one(&s.LogLevel, logLevel),
 			flag: "the `level` of the service's diagnostics: debug, info, warn or error"},

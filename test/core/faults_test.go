@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,6 +16,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/agent-authority/authority/internal/admin"
 	"github.com/agent-authority/authority/internal/events"
 	"github.com/agent-authority/authority/internal/testbed"
 	"github.com/agent-authority/authority/protocol"
@@ -162,10 +164,10 @@ func TestAFullDiskAllowsNothing(t *testing.T) {
 	t.Parallel()
 	b := testbed.Serving(t, policy)
 	b.Stop()
-	limited := exec.Command("sh", "-c", `ulimit -f 200 && exec authority serve --json`)
+	limited := exec.Command("sh", "-c", `ulimit -f 200 && exec authority serve --json --metrics-listen 127.0.0.1:0`)
 	limited.Env = b.Env
 	b.Server = testbed.Start(t, limited)
-	b.Server.Line()
+	health := testbed.Parse[admin.Status](t, b.Server.Line()).Metrics + "/healthz"
 
 	agent := b.Agent()
 	var allowed []protocol.Decision
@@ -184,6 +186,9 @@ func TestAFullDiskAllowsNothing(t *testing.T) {
 	})
 	if result := b.Try("status"); result.Exit == 0 || !strings.Contains(result.Stderr, "cannot store") {
 		t.Errorf("status: %v", result)
+	}
+	if status, body := get(t, health); status != http.StatusServiceUnavailable {
+		t.Errorf("healthz: %d %s", status, body)
 	}
 
 	b.Server.Kill()
