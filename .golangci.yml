@@ -61,6 +61,7 @@ linters:
             - github.com/agent-authority/authority/internal/access$
             - github.com/agent-authority/authority/internal/events$
             - github.com/agent-authority/authority/internal/guard$
+            - github.com/agent-authority/authority/internal/guard/places$
             - github.com/agent-authority/authority/internal/hosts/known$
             - github.com/agent-authority/authority/internal/jsonc$
             - github.com/agent-authority/authority/internal/judge$

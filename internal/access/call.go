@@ -40,7 +40,10 @@ type Call struct {
 
 // Of takes an intent apart. If the facts are not enough, it returns all that it
 // can tell are missing, and no Call. An error means that the call is invalid.
-func Of(in protocol.Intent, shellTools map[string]ruleset.ShellTool, f *protocol.Facts) (*Call, *protocol.Need, error) {
+//
+// Each time, inspect sees the call as far as the facts show it, so that what it
+// asks of the disk goes out in the same Need.
+func Of(in protocol.Intent, shellTools map[string]ruleset.ShellTool, f *protocol.Facts, inspect func(*Call, Disk) error) (*Call, *protocol.Need, error) {
 	if in.Tool == "" {
 		return nil, nil, errors.New(`the call names no tool; set "tool"`)
 	}
@@ -50,6 +53,9 @@ func Of(in protocol.Intent, shellTools map[string]ruleset.ShellTool, f *protocol
 		b.shell(in.Input, tool)
 	} else if isFile, _ := pathtext.FileTool(in.Tool); !isFile || len(b.call.Arguments) == 0 {
 		b.call.Targets = b.targets(in)
+	}
+	if b.err == nil {
+		b.fail(inspect(b.call, Disk{b}))
 	}
 	return b.finish()
 }
@@ -161,16 +167,26 @@ func (b *builder) shell(in protocol.Input, tool ruleset.ShellTool) {
 	if !b.locate() {
 		return
 	}
-	env := shell.Env{Home: b.call.Home, Base: b.cwd}
-	if b.facts.Repository {
-		env.TopLevel = b.call.Root
-	}
+	env := b.env(b.cwd)
 	if tool.WorkdirArgument != "" {
 		env.Base = b.workdir(in, tool.WorkdirArgument)
 	} else if isBash {
 		// Some hosts' bash has this argument. The others ignore it.
 		env.OtherBase = b.workdir(in, "workdir")
 	}
+	b.parse(command, env)
+}
+
+func (b *builder) env(base string) shell.Env {
+	env := shell.Env{Home: b.call.Home, Base: base}
+	if b.facts.Repository {
+		env.TopLevel = b.call.Root
+	}
+	return env
+}
+
+// parse gives the call its line, and the paths in that.
+func (b *builder) parse(command string, env shell.Env) {
 	line, err := shell.Parse(command, env)
 	if err != nil {
 		b.fail(err)

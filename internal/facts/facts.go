@@ -14,6 +14,7 @@ import (
 
 	"github.com/tailscale/hujson"
 
+	"github.com/agent-authority/authority/internal/guard/places"
 	"github.com/agent-authority/authority/internal/home"
 	"github.com/agent-authority/authority/internal/pathtext"
 	"github.com/agent-authority/authority/internal/textfile"
@@ -102,6 +103,7 @@ func (e Env) Gather(in *protocol.Intent) (*protocol.Facts, error) {
 	if in.Tool == "mcp" {
 		f.MCPServers = mcpServers(e.PiDir)
 	}
+	e.recordGuarded(disk, in)
 	for _, text := range pathtext.Arguments(in.Tool, in.Input) {
 		name := pathtext.Absolute(in.CWD, pathtext.Literal(text, e.Home))
 		if !pathtext.Within(root, disk.record(name)) {
@@ -110,6 +112,23 @@ func (e Env) Gather(in *protocol.Intent) (*protocol.Facts, error) {
 		}
 	}
 	return f, nil
+}
+
+// recordGuarded resolves what the guard would ask about a file tool's call, which
+// saves a round trip. A shell command takes that trip in any case.
+func (e Env) recordGuarded(disk *resolver, in *protocol.Intent) {
+	isFile, reads := pathtext.FileTool(in.Tool)
+	if !isFile {
+		return
+	}
+	for _, name := range e.AuthorityFiles {
+		disk.record(name)
+	}
+	if !reads {
+		for _, place := range append(places.OfGovernance(e.Home, in.Root, e.PiDir), places.OfCredentials(e.Home)...) {
+			disk.record(place.Path)
+		}
+	}
 }
 
 func (e Env) place(in *protocol.Intent) (err error) {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/agent-authority/authority/internal/access"
+	"github.com/agent-authority/authority/internal/guard"
 	"github.com/agent-authority/authority/internal/pathtext"
 	"github.com/agent-authority/authority/internal/ruleset"
 	"github.com/agent-authority/authority/internal/shell"
@@ -18,6 +19,8 @@ type Case struct {
 	checks []check
 	// exempted says that a read outside the root passed as infrastructure.
 	exempted bool
+	// trip is what the guard has against the call, whether or not it is on.
+	trip *guard.Trip
 }
 
 // check is one access, and the strictest rules that the policy's sets give it.
@@ -46,11 +49,15 @@ func (p *Policy) Examine(q protocol.Query, f *protocol.Facts) (*Case, *protocol.
 	if q.Surface != "" {
 		return p.examineValue(q, f)
 	}
-	call, need, err := access.Of(q.Intent, p.trusted.ShellTools(), f)
+	var trip *guard.Trip
+	call, need, err := access.Of(q.Intent, p.trusted.ShellTools(), f, func(call *access.Call, disk access.Disk) (err error) {
+		trip, err = p.guard.Check(q.Intent, call, disk)
+		return err
+	})
 	if call == nil {
 		return nil, need, err
 	}
-	c := &Case{policy: p, call: call}
+	c := &Case{policy: p, call: call, trip: trip}
 	c.gates()
 	if q.Unsandboxed {
 		c.add(check{kind: KindSandbox, surface: ruleset.Sandbox, value: cmp.Or(call.Command, call.Tool)})

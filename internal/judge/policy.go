@@ -27,7 +27,7 @@ type Files struct {
 // Policy is composed Files. It is immutable and safe for concurrent use.
 type Policy struct {
 	home  string
-	guard guard.Config
+	guard *guard.Guard
 	// trusted has the rules and all the settings of the files that may loosen.
 	trusted *ruleset.Set
 	// sets each judge every access, and the strictest counts: trusted, then the
@@ -43,7 +43,7 @@ type Policy struct {
 
 // Compose merges files for an agent whose home directory is home.
 func Compose(files Files, home string, g guard.Config) *Policy {
-	p := &Policy{home: home, guard: g}
+	p := &Policy{home: home, guard: guard.New(g)}
 	if files.Trusted || files.Project == nil && files.ProjectAgent == nil {
 		p.sets = append(p.sets, ruleset.Compose(home, files.Global, files.Project, files.Agent, files.ProjectAgent))
 	} else {

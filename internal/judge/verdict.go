@@ -22,6 +22,7 @@ const (
 	KindFloor          Kind = "opaque command"
 	KindAssignment     Kind = "assignment" // one that changes what its command runs
 	KindSandbox        Kind = "sandbox"
+	KindGuard          Kind = "guard"
 	KindInvalidFile    Kind = "invalid policy"
 )
 
@@ -92,6 +93,9 @@ func (v *Verdict) Suggestion() (ruleset.Grant, bool) {
 func (c *Case) Verdict(l ruleset.Lifts) Verdict {
 	lifter := lifter{Lifts: l, home: c.policy.home}
 	lifter.Yolo = l.Yolo || c.policy.trusted.YoloMode()
+	if c.trip != nil && c.policy.guard.On(lifter.Yolo) {
+		return c.guardVerdict()
+	}
 	v := Verdict{Action: protocol.Allow, Findings: make([]Finding, 0, len(c.checks)+len(c.policy.invalid))}
 	for i := range c.checks {
 		v.Findings = append(v.Findings, lifter.finding(&c.checks[i]))

@@ -49,7 +49,7 @@ func (w *walker) run(words []Word) *Unit {
 	}
 	directory, base := path.Split(name.Value)
 	_, redefined := w.functions[name.Value]
-	u.Program, u.Words = base, words[1:]
+	u.Path, u.Program, u.Words = name.Value, base, words[1:]
 	u.Standard = slices.Contains(standardDirectories, directory) && !redefined
 	p := programs[base]
 	if name.expands || name.rewritten || name.Glob != "" || strings.HasPrefix(name.Value, "=") { // =curl is curl to zsh

@@ -11,6 +11,8 @@ import (
 // a shell with no operand.
 type stdin struct {
 	piped bool
+	// from is the simple command at the other end of the pipe, if it is one.
+	from *Unit
 	// document is a heredoc or here-string, if the input is one.
 	document *Word
 }
@@ -71,7 +73,7 @@ func (w *walker) heredoc(r *syntax.Redirect) *Word {
 		return &Word{}
 	}
 	if slices.ContainsFunc(r.Hdoc.Parts, func(p syntax.WordPart) bool { _, lit := p.(*syntax.Lit); return !lit }) {
-		return &Word{expands: true}
+		return &Word{Value: w.src.of(r.Hdoc), Unknown: true, expands: true}
 	}
 	body := w.src.literal(r.Hdoc.Lit())
 	if !strings.ContainsAny(w.src.of(r.Word), `'"\`) {

@@ -43,8 +43,8 @@ type Unit struct {
 	// but never earn an allow.
 	Normalised []string
 
-	// Program is the base name of the program word; empty if there is none.
-	Program string
+	// Path is the program word, and Program its base name; empty if there is none.
+	Path, Program string
 	// Standard says that the program is a bare name or in a system directory.
 	Standard bool
 	// Words are the arguments, after brace expansion and field splitting. A
@@ -55,7 +55,12 @@ type Unit struct {
 	// Redirects are the file redirects of the unit's own statement.
 	Redirects []Redirect
 	// Base is the directory in which the unit starts; empty if it is not known.
-	Base string
+	// OtherBase is as in Arg.
+	Base, OtherBase string
+	// Input is the heredoc or here-string on its standard input, and Upstream the
+	// simple command whose output is piped there. Either may be nil.
+	Input    *Word
+	Upstream *Unit
 
 	// Inner has the commands that a wrapper runs, and Wrapper points back.
 	Inner   []*Unit

@@ -33,7 +33,8 @@ type context struct {
 // unit adds a unit in the current context.
 func (w *walker) unit(text string) *Unit {
 	u := &Unit{
-		Text: text, Base: w.place.base, Redirects: w.ctx.redirects, Wrapper: w.ctx.wrapper,
+		Text: text, Base: w.place.base, OtherBase: w.place.other, Redirects: w.ctx.redirects, Wrapper: w.ctx.wrapper,
+		Input: w.ctx.stdin.document, Upstream: w.ctx.stdin.from,
 		InPipeline: w.ctx.inPipeline, InBackground: w.ctx.inBackground, Function: w.ctx.function,
 	}
 	w.spendUnit()
@@ -170,10 +171,13 @@ func (w *walker) chain(cmd *syntax.BinaryCmd) {
 			continue
 		}
 		w.ctx.inPipeline = true
-		stage := w.begin()
+		stage, next := w.begin(), len(w.line.Units)
 		w.stmt(s)
 		w.endSubshell(stage)
 		w.ctx.stdin = stdin{piped: true}
+		if _, simple := s.Cmd.(*syntax.CallExpr); simple && next < len(w.line.Units) {
+			w.ctx.stdin.from = w.line.Units[next]
+		}
 	}
 }
 
