@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"io"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -46,10 +47,16 @@ runs until it is signalled or its output is closed, whether or not its input end
 
 func (a *app) runConsole(ctx context.Context, session protocol.SessionID) error {
 	in, _ := a.stdin.(*os.File)
-	out, _ := a.stdout.(*os.File)
-	if !term.IsTerminal(int(in.Fd())) || !term.IsTerminal(int(out.Fd())) || os.Getenv("TERM") == "dumb" {
+	out, shown := terminalFile(a.stdout)
+	if _, typed := terminalFile(in); !typed || !shown || os.Getenv("TERM") == "dumb" {
 		return errors.New("the console needs a terminal for its input and output; without one, use `authority attend --json`, " +
 			"or `authority asks`, `approve` and `deny`")
 	}
 	return console.Run(ctx, session, in, out)
+}
+
+// terminalFile returns stream as a file, and whether it is a terminal.
+func terminalFile(stream io.Writer) (*os.File, bool) {
+	file, _ := stream.(*os.File)
+	return file, file != nil && term.IsTerminal(int(file.Fd()))
 }

@@ -24,6 +24,7 @@ func (a *app) commands() []*cobra.Command {
 		a.yoloCommand(),
 		a.runCommand(),
 		a.doctorCommand(),
+		a.demoCommand(),
 		a.hostCommand(),
 	}
 }

@@ -140,9 +140,13 @@ func (a *app) grantsCommand() *cobra.Command {
 					a.printf("No grants. Make one in `authority attend`, or like this: authority grant bash 'npm run *' --project\n")
 					return
 				}
-				t := a.newTable("ID", "ALLOWS", "FOR", "EXPIRES", "BY")
+				t := a.newTable("ID", "ALLOWS", "FOR", "ENDS", "BY")
 				for _, g := range grants {
-					t.row(string(g.ID), askview.Pattern(g.GrantPattern), grantee(g), expiresIn(g.ExpiresAt), string(g.By))
+					ends := expiresIn(g.ExpiresAt)
+					if g.ExpiresAt.IsZero() && g.Scope != protocol.ScopeProject {
+						ends = "with it"
+					}
+					t.row(string(g.ID), askview.Pattern(g.GrantPattern), grantee(g), ends, string(g.By))
 				}
 				t.flush()
 			})
