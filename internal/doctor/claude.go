@@ -22,11 +22,9 @@ func (e *exam) claude() {
 	if f, only := lastSet(files, "allowManagedHooksOnly"); only == "true" && f.managed && !managed {
 		e.add(Fault, "have the administrator put the hook there", "%s sets allowManagedHooksOnly, which turns your own hooks off", f.path)
 	}
-	e.refuseFlags("--bare")
-	e.refuseVariables("CLAUDE_CODE_SIMPLE")
 	if !managed {
-		e.refuseFlags("--safe-mode")
-		e.refuseVariables("CLAUDE_CODE_SAFE_MODE")
+		e.refuseFlags("--bare", "--safe-mode")
+		e.refuseVariables("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
 	}
 	for _, f := range files {
 		e.claudeEnv(f)

@@ -36,8 +36,14 @@ func (e *exam) codex() {
 	for _, dir := range e.projectDirs() {
 		files = append(files, e.load(settingsFile{path: filepath.Join(dir, "hooks.json"), project: true}))
 	}
+	system := e.load(settingsFile{path: filepath.Join(e.at.System, "etc/codex/hooks.json"), managed: true}) // needs no review
 	if len(e.hooks) == 0 {
 		return
+	}
+	for _, f := range append(files, system) {
+		if stray := install.StrayCodexKey(f.root); stray != "" && len(e.handlers(f, "PreToolUse")) > 0 {
+			e.add(Fault, "remove that key", "Codex ignores all of %s while it has the key %q", f.path, stray)
+		}
 	}
 	var states map[string]codexHookState
 	offIn := ""

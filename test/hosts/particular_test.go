@@ -159,3 +159,27 @@ func TestPisPromptServesItAndItsSubagents(t *testing.T) {
 	r.want(false, "asked-refused", "asked")
 	r.wantHeard(pi, "because I said so")
 }
+
+func TestInterruptingOpenCodeWithdrawsItsAsk(t *testing.T) {
+	r := newRig(t, known.OpenCode)
+	r.serve(policy) // with a person there, the ask waits all the same
+	r.install()
+	editor := r.start(newModel([]step{r.touch("asked")}, nil), true, "opencode", "acp")
+	send := func(o obj) {
+		o["jsonrpc"] = "2.0"
+		fmt.Fprintln(editor.Stdin, encode(o))
+	}
+	send(obj{"id": 1, "method": "initialize", "params": obj{"protocolVersion": 1}})
+	send(obj{"id": 2, "method": "session/new", "params": obj{"cwd": r.Project, "mcpServers": []obj{}}})
+	editor.until(func() bool { return strings.Contains(editor.Output().Stdout, "sessionId") })
+	session := ""
+	for session == "" {
+		session = testbed.Parse[struct{ Result struct{ SessionID string } }](t, editor.Line()).Result.SessionID
+	}
+	send(obj{"id": 3, "method": "session/prompt", "params": obj{"sessionId": session, "prompt": []obj{{"type": "text", "text": mainPrompt}}}})
+	r.openAsk(editor)
+	send(obj{"method": "session/cancel", "params": obj{"sessionId": session}})
+	r.OpenAsks(0)
+	r.wantResolutions("bash cancelled")
+	r.want(false, "asked")
+}

@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -65,6 +66,9 @@ func (t Target) installHooks(p *Plan, o Options) error {
 		changed, err := setHooks(text, t.Host.Name, entries)
 		if err == nil && !Readable(t.Host.Name, changed) {
 			p.Steps = append(p.Steps, "The hook will NOT run yet. "+t.Unreadable(t.File)+" They were kept; remove them.")
+		}
+		if root, _ := jsonc.Parse(changed); t.Host.Name == known.Codex && StrayCodexKey(root) != "" {
+			p.Steps = append(p.Steps, fmt.Sprintf("The hook will NOT run yet. Codex ignores all of %s while it has the key %q; remove it.", t.File, StrayCodexKey(root)))
 		}
 		return changed, err
 	})
@@ -146,6 +150,16 @@ func (t Target) Unreadable(file string) string {
 		return fmt.Sprintf("%s cannot read %s while it has trailing commas.", t.Host.Title, file)
 	}
 	return fmt.Sprintf("%s silently ignores all of %s while it has comments or trailing commas.", t.Host.Title, file)
+}
+
+// StrayCodexKey returns a key for which Codex ignores a whole hooks.json, or "".
+func StrayCodexKey(root *jsonc.Node) string {
+	for _, member := range cmp.Or(root, &jsonc.Node{}).Members {
+		if member.Key != "hooks" && member.Key != "description" {
+			return member.Key
+		}
+	}
+	return ""
 }
 
 // ReadSettings parses a host's settings file. A missing or blank one is nil.

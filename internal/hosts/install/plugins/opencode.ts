@@ -16,6 +16,9 @@ interface PermissionAsked {
 export const Authority: Plugin = async ({ client, directory }) => {
   const sessions = new Map<string, SessionInfo>()
   const allowed = new Set<string>()
+  // OpenCode does not tell this hook of an interruption, and would still run a call that is
+  // allowed after one. A session that goes idle withdraws its open asks.
+  const turns = new Map<string, AbortController>()
   const hasUI = !process.argv.slice(2).includes("run")
   let mcpServers: string[] | undefined
 
@@ -35,12 +38,15 @@ export const Authority: Plugin = async ({ client, directory }) => {
 
     "tool.execute.before": async ({ tool, sessionID, callID }, { args }) => {
       allowed.delete(`${sessionID} ${callID}`)
+      const turn = turns.get(sessionID) ?? new AbortController()
+      turns.set(sessionID, turn)
       const info = await lookUp(sessionID)
       const hint = setTimeout(() => {
         const message = `${tool} waits for your answer: run \`authority attend\` in another terminal.`
         if (hasUI && !setup.observe) client.tui.showToast({ body: { title: "Authority", message, variant: "warning", duration: 15_000 } }).catch(() => {})
       }, 2_000)
-      const { decision, reason } = await gate({ hook_event_name: "tool.execute.before", directory, tool, sessionID, callID, args, info, hasUI, mcpServers })
+      const call = { hook_event_name: "tool.execute.before", directory, tool, sessionID, callID, args, info, hasUI, mcpServers }
+      const { decision, reason } = await gate(call, { signal: turn.signal })
       clearTimeout(hint)
       if (decision === "allow") allowed.add(`${sessionID} ${callID}`)
       else if (decision) throw new Error(reason)
@@ -61,6 +67,8 @@ export const Authority: Plugin = async ({ client, directory }) => {
           await report(event.type, remember(event.properties.info))
           break
         case "session.idle":
+          turns.get(event.properties.sessionID)?.abort()
+          turns.delete(event.properties.sessionID)
           await report(event.type, sessions.get(event.properties.sessionID) ?? { id: event.properties.sessionID })
           break
         case "session.deleted":
