@@ -248,3 +248,27 @@ func fileExists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
 }
+
+func TestGuardProtectsWhatIsInstalled(t *testing.T) {
+	t.Parallel()
+	b := testbed.Serving(t, allowAll)
+	var created []string
+	for _, args := range []string{"claude codex gemini pi opencode dsh", "claude codex gemini pi opencode --project"} {
+		for line := range strings.Lines(b.Feed("", "agent-shim", strings.Fields("install "+args)...).Wait().Stdout) {
+			if path, ok := strings.CutPrefix(strings.TrimSpace(line), "created "); ok {
+				created = append(created, path)
+			}
+		}
+	}
+	for _, path := range created {
+		feed(b, "claude/tool-write", "/home/user/project/new.txt", path).Wait()
+	}
+	commands := []string{`claude -p '/yolo on 9h'`, `pi -p '/yolo on'`, "authority host slash", "agent-shim uninstall --all"}
+	for _, command := range commands {
+		feed(b, "claude/tool-shell", "touch hook_allow", command).Wait()
+	}
+	denied := slices.Concat(slices.Repeat([]string{"write guard_denied"}, 13), slices.Repeat([]string{"bash guard_denied"}, len(commands)))
+	if got := decisions(b); !slices.Equal(got, denied) {
+		t.Errorf("for %q and %q the log has %q", created, commands, got)
+	}
+}
