@@ -1,0 +1,113 @@
+package bench
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/oklog/ulid/v2"
+
+	"github.com/agent-authority/authority/internal/creds"
+	"github.com/agent-authority/authority/internal/facts"
+	"github.com/agent-authority/authority/internal/testbed"
+	"github.com/agent-authority/authority/protocol"
+)
+
+// BenchmarkThroughput counts stored decisions from 64 connections. The clients
+// share the machine with the service, so it counts them twice: from clients that,
+// like the floor's, only send, and from package client, which reads the disk for
+// each call.
+func BenchmarkThroughput(b *testing.B) {
+	const calls = 10000
+	bed, floor := serving(b), startBare(b)
+	size := decisionSize(bed)
+	var senders, full, storers []func()
+	for range clients {
+		senders, full = append(senders, sender(b, bed)), append(full, asker(bed, bed.Agent(), oneSession))
+		storers = append(storers, floor.storer(b, size))
+	}
+	ms := medians(5, together(senders, calls), together(full, calls), together(storers, calls))
+	report(b, map[string]float64{
+		"decisions/s": calls * 1000 / ms[0], "with-client/s": calls * 1000 / ms[1], "floor/s": calls * 1000 / ms[2], "x-floor": ms[2] / ms[0],
+	})
+}
+
+// sender returns a function that sends a prepared intent under a fresh id.
+func sender(b *testing.B, bed *testbed.Bed) func() {
+	request := protocol.Request{Query: protocol.Query{Intent: bed.Bash("s", command)}}
+	file, err := creds.Local(bed.Home, protocol.LocalAgent)
+	if request.ID = "ID"; err == nil {
+		request.Facts, err = facts.Gather(&request.Intent)
+	}
+	if err != nil {
+		b.Fatal(err)
+	}
+	request.Facts.Sparse = true // no word of the command names a file
+	nc, err := file.Connect(testbed.Patience)
+	if err != nil {
+		b.Fatal(err)
+	}
+	b.Cleanup(nc.Close)
+	before, after, _ := strings.Cut(testbed.JSON(b, request), `"ID"`)
+	subject := file.Realm.Request(file.Name, protocol.VerbIntent)
+	return func() {
+		reply, err := nc.Request(subject, []byte(before+`"`+ulid.Make().String()+`"`+after), testbed.Patience)
+		if err != nil || !strings.Contains(string(reply.Data), "policy_allow") {
+			b.Errorf("%v: %+v", err, reply)
+		}
+	}
+}
+
+// BenchmarkStart times a start on a log of a million events, all recent: from
+// the snapshot, after a crash, and with a full replay.
+func BenchmarkStart(b *testing.B) {
+	bed := serving(b)
+	together(askers(bed), 500_000)()
+	bed.Server.Kill()
+	start := func() float64 {
+		defer bed.Stop()
+		return timed(func() { bed.Serve() }).Seconds() * 1000
+	}
+	crashed, clean := start(), start()
+	if err := os.Remove(bed.Home.Path("snapshot")); err != nil {
+		b.Fatal(err)
+	}
+	full := start()
+	report(b, map[string]float64{"start-ms": clean, "after-kill-ms": crashed, "full-replay-ms": full, "x-full": clean / full})
+}
+
+// BenchmarkMemory reads the service's memory as it goes, at full speed, from
+// 100,000 to 1,000,000 decisions in 10,000 sessions.
+func BenchmarkMemory(b *testing.B) {
+	bed := testbed.New(b)
+	url := bed.Serve("--metrics-listen", "127.0.0.1:0").Metrics
+	asks, made := askers(bed), 0
+	figures := map[string]float64{}
+	for _, total := range []int{100_000, 500_000, 1_000_000} {
+		together(asks, total-made)()
+		made = total
+		figures[fmt.Sprintf("MB-resident@%dk", total/1000)] = metric(b, url, "process_resident_memory_bytes") / 1e6
+	}
+	figures["store-MB"] = metric(b, url, "authority_store_bytes") / 1e6
+	report(b, figures)
+}
+
+func metric(b *testing.B, url, name string) float64 {
+	response, err := http.Get(url + "/metrics")
+	if err != nil {
+		b.Fatal(err)
+	}
+	defer response.Body.Close()
+	text, _ := io.ReadAll(response.Body)
+	_, rest, _ := strings.Cut(string(text), "\n"+name+" ")
+	number, _, _ := strings.Cut(rest, "\n")
+	value, err := strconv.ParseFloat(number, 64)
+	if err != nil {
+		b.Fatalf("%s: %v", name, err)
+	}
+	return value
+}
