@@ -14,6 +14,9 @@ const maxMatches = 5
 
 // Finder looks for the call whose id starts or ends with what a person typed.
 type Finder struct {
+	// Skip keeps an event from beginning a story.
+	Skip bool
+
 	typed  string
 	teller Teller
 	found  []*Story
@@ -25,7 +28,7 @@ func NewFinder(typed string) *Finder {
 	f := &Finder{typed: strings.ToUpper(strings.Trim(typed, " \t\r\n…."))}
 	f.teller.Want = func(e *events.Envelope) bool {
 		id := string(e.Intent)
-		return f.typed != "" && (strings.HasPrefix(id, f.typed) || strings.HasSuffix(id, f.typed))
+		return !f.Skip && f.typed != "" && (strings.HasPrefix(id, f.typed) || strings.HasSuffix(id, f.typed))
 	}
 	return f
 }

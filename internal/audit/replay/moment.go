@@ -1,0 +1,172 @@
+package replay
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/agent-authority/authority/internal/decide"
+	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/internal/judge"
+	"github.com/agent-authority/authority/internal/projection"
+	"github.com/agent-authority/authority/internal/redact"
+	"github.com/agent-authority/authority/internal/ruleset"
+	"github.com/agent-authority/authority/protocol"
+)
+
+// Doubt says why a judgement may not be that of the real call. It is empty if
+// there is none.
+type Doubt string
+
+// The doubts.
+const (
+	MaskedCall   Doubt = "a secret in the call is masked"
+	MaskedPolicy Doubt = "a secret in the policy is masked"
+	MaskedGrant  Doubt = "a grant that holds a secret may cover the call"
+	LackingFacts Doubt = "the policy needs facts about the call that were not stored"
+	LaterRelease Doubt = "the log holds an event that this release does not know"
+)
+
+// marker starts what the log holds in place of a secret.
+const marker = "REDACTED-"
+
+// Judgement is the judge's answer for a stored call.
+type Judgement struct {
+	judge.Verdict
+	Doubt Doubt
+	// Err says why there is no verdict.
+	Err error
+}
+
+// Moment is a call and the state in which the service judged it. It holds only
+// while the Visitor that is given it runs.
+type Moment struct {
+	// Event is the ask.opened or decision.made that came of it.
+	Event  *events.Event
+	Call   *projection.Call
+	Chosen bool
+
+	state  projection.State
+	judges *judges
+}
+
+// Variant is another global policy to judge under. All else stays as it was:
+// the other policy files, grants and windows.
+type Variant struct {
+	file *ruleset.File
+	// Settings, if set, changes the settings in force.
+	Settings func(*events.Settings)
+}
+
+// NewVariant returns the variant for a global policy, which must be valid.
+func NewVariant(global ruleset.Source) (*Variant, error) {
+	file := ruleset.Parse(global)
+	if file.Err != nil {
+		return nil, file.Err
+	}
+	return &Variant{file: file}, nil
+}
+
+// File returns the variant's global policy.
+func (v *Variant) File() *ruleset.File { return v.file }
+
+// judges holds what is costly to make for one version of the authority's own
+// policy, and lets it go with that version.
+type judges struct {
+	own      *projection.OwnPolicy
+	decider  *decide.Decider
+	variants map[*Variant]*projection.OwnPolicy
+	// shells are the shell tools of own's global file, once a variant needs them.
+	shells map[string]ruleset.ShellTool
+	// later says that an event was passed over that may have changed the state.
+	later bool
+}
+
+func (j *judges) use(own *projection.OwnPolicy) {
+	if j.decider == nil || j.own != own {
+		j.own, j.decider, j.variants = own, decide.New(redact.Key{}), map[*Variant]*projection.OwnPolicy{}
+	}
+}
+
+func (j *judges) vary(v *Variant) *projection.OwnPolicy {
+	if varied := j.variants[v]; varied != nil {
+		return varied
+	}
+	varied, settings := *j.own, *j.own.Settings
+	varied.Files = []events.PolicyFile{{Scope: protocol.OriginGlobal, Path: v.file.Source.Path, Text: v.file.Source.Text}}
+	j.shells = nil
+	for _, file := range j.own.Files {
+		if file.Scope == protocol.OriginGlobal {
+			j.shells = ruleset.Parse(ruleset.Source{Scope: file.Scope, Text: file.Text}).Settings.ShellTools
+		} else {
+			varied.Files = append(varied.Files, file)
+		}
+	}
+	if varied.Settings = &settings; v.Settings != nil {
+		v.Settings(&settings)
+	}
+	j.variants[v] = &varied
+	return &varied
+}
+
+var errNoCall = errors.New("the log does not hold the call, or a policy before it")
+
+// Judge judges the call under the policy of its time or, if v is not nil, under v.
+func (m *Moment) Judge(v *Variant) Judgement {
+	state := m.state
+	if state.Policy.Own == nil || m.Call.Received.Facts == nil {
+		return Judgement{Err: errNoCall, Doubt: m.doubt(nil, Judgement{}, true)}
+	}
+	m.judges.use(state.Policy.Own)
+	if v != nil {
+		state.Policy = &projection.Policy{Own: m.judges.vary(v), Projects: state.Policy.Projects, Trust: state.Policy.Trust}
+	}
+	var j Judgement
+	whole := true
+	call, err := m.judges.decider.ExamineStored(state.Policy, state.Principals[m.Call.Session.Principal], m.Call)
+	if j.Err = err; err == nil {
+		j.Verdict, whole, j.Err = m.judges.decider.Verdict(&state, call, m.Event.At)
+	}
+	j.Doubt = m.doubt(v, j, whole)
+	return j
+}
+
+func (m *Moment) doubt(v *Variant, j Judgement, wholePolicy bool) Doubt {
+	switch {
+	case m.judges.later:
+		return LaterRelease
+	case m.Call.Redacted:
+		return MaskedCall
+	case !wholePolicy:
+		return MaskedPolicy
+	case v != nil && (j.Err != nil || m.readsAsNewShell(v)):
+		return LackingFacts
+	case slices.ContainsFunc(m.state.Grants, func(g *projection.Grant) bool { return g.Digest != "" && m.mayHaveUsed(g, v, j) }):
+		return MaskedGrant
+	}
+	return ""
+}
+
+// readsAsNewShell reports whether v takes for a command what was none, so that
+// nobody looked at the paths in it.
+func (m *Moment) readsAsNewShell(v *Variant) bool {
+	shell, is := v.file.Settings.ShellTools[m.Call.Received.Tool]
+	return is && shell != m.judges.shells[m.Call.Received.Tool]
+}
+
+// mayHaveUsed reports whether a grant that only the authority's key can match
+// bears on the call. Under the policy of its time the decision says so.
+func (m *Moment) mayHaveUsed(g *projection.Grant, v *Variant, j Judgement) bool {
+	if decision, ok := m.Event.Data.(events.DecisionMade); ok && slices.Contains(decision.Grants, g.ID) {
+		return true
+	}
+	if _, asked := m.Event.Data.(events.AskOpened); v == nil && !asked {
+		return false
+	}
+	// The grant is for one exact value, which the log holds up to its first secret.
+	// A path has other spellings, so any value may be that one.
+	start, _, _ := strings.Cut(g.Pattern, marker)
+	return g.Live(m.Event.At) && slices.ContainsFunc(j.Asking, func(a judge.Ask) bool {
+		return strings.HasPrefix(string(g.Surface), string(a.Surface)) && (strings.HasPrefix(start, "/") || strings.HasPrefix(a.Value, start))
+	})
+}

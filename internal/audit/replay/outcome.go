@@ -1,0 +1,88 @@
+package replay
+
+import (
+	"slices"
+	"time"
+
+	"github.com/agent-authority/authority/internal/decide"
+	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/internal/judge"
+	"github.com/agent-authority/authority/protocol"
+)
+
+// Outcome is an answer of the judge, and the rule behind it.
+type Outcome struct {
+	Action protocol.Action `json:"action"`
+	// Resolution is empty for an ask.
+	Resolution protocol.Resolution `json:"resolution,omitempty"`
+	Surface    protocol.Surface    `json:"surface"`
+	Pattern    string              `json:"pattern"`
+	Origin     protocol.Origin     `json:"origin"`
+}
+
+func outcomeOf(v *judge.Verdict) Outcome {
+	return Outcome{Action: v.Action, Resolution: v.Resolution, Surface: v.Surface, Pattern: v.Pattern, Origin: v.Origin}
+}
+
+// byPolicy are the resolutions whose result is the judge's own answer.
+var byPolicy = []protocol.Resolution{
+	protocol.PolicyAllow, protocol.PolicyDeny, protocol.InfrastructureAutoAllowed,
+	protocol.SessionApproved, protocol.AutoApproved, protocol.GuardDenied, protocol.Observed,
+}
+
+// bySomeone are those of an ask that was judged again, and not denied, before a
+// link or a person settled it.
+var bySomeone = []protocol.Resolution{protocol.UserApproved, protocol.UserApprovedForSession, protocol.LinkApproved, protocol.LinkDenied}
+
+// Recorded returns what the log says that the judge answered at this moment.
+func (m *Moment) Recorded() Outcome {
+	switch data := m.Event.Data.(type) {
+	case events.AskOpened:
+		if len(data.Accesses) > 0 {
+			first := data.Accesses[0]
+			return Outcome{Action: protocol.Ask, Surface: first.Surface, Pattern: first.Pattern, Origin: first.Origin}
+		}
+	case events.DecisionMade:
+		o := Outcome{Action: protocol.Ask, Surface: data.Surface, Pattern: data.Pattern, Origin: data.Origin}
+		if slices.Contains(byPolicy, data.Resolution) {
+			o.Action, o.Resolution = data.Result, data.Resolution
+		}
+		return o
+	}
+	return Outcome{Action: protocol.Ask}
+}
+
+// Settling reports whether a link or a person is settling an open ask, so that
+// the log does not say whether the judge still asked or already allowed.
+func (m *Moment) Settling() bool {
+	decision, ok := m.Event.Data.(events.DecisionMade)
+	return ok && !m.Call.OpenedAt.IsZero() && slices.Contains(bySomeone, decision.Resolution)
+}
+
+// Example names a call.
+type Example struct {
+	ID      protocol.IntentID  `json:"id"`
+	Seq     events.Seq         `json:"seq"`
+	At      time.Time          `json:"at"`
+	Session protocol.SessionID `json:"session"`
+	Summary string             `json:"summary"`
+}
+
+// Example names the call, by the event of this moment.
+func (m *Moment) Example() Example {
+	return Example{ID: m.Call.ID, Seq: m.Event.Seq, At: m.Event.At, Session: m.Call.Session.Short(), Summary: decide.Summary(&m.Call.Received.Intent)}
+}
+
+// Doubts counts the calls whose replay proves nothing.
+type Doubts struct {
+	Uncertain int           `json:"uncertain"`
+	Why       map[Doubt]int `json:"uncertain_because,omitempty"`
+}
+
+func (d *Doubts) doubt(why Doubt) {
+	if d.Why == nil {
+		d.Why = map[Doubt]int{}
+	}
+	d.Uncertain++
+	d.Why[why]++
+}

@@ -1,0 +1,94 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"runtime"
+
+	"github.com/agent-authority/authority/internal/events"
+)
+
+// maxCheckers bounds the batches that are decoded at once, and so the memory.
+const maxCheckers = 4
+
+// batch is a run of lines, and the part of the log that is read with it.
+type batch struct {
+	lines [][]byte
+	// numbers has each line's place in its file, if it comes from one.
+	numbers []int
+	done    float64
+}
+
+// checked is a batch's events, up to the first bad one.
+type checked struct {
+	events []events.Verified
+	done   float64
+	err    error
+}
+
+// follow verifies the batches that read produces, and calls each with their
+// events in order. Decoding is most of the work, so batches are checked side by
+// side: each from the head that the line before it claims, which counts only
+// once the batch of that line has passed.
+func follow(ctx context.Context, l *Log, read func(context.Context, func(batch) error) error, each func(*events.Verified) error) (events.Head, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	queue := make(chan chan checked, min(runtime.GOMAXPROCS(0), maxCheckers))
+	defer func() {
+		cancel()
+		for range queue { //nolint:revive // waits for the reader to end
+		}
+	}()
+	var readErr error
+	go func() {
+		defer close(queue)
+		var claimed events.Head
+		readErr = read(ctx, func(b batch) error {
+			result := make(chan checked, 1)
+			queue <- result
+			go func(prev events.Head) { result <- check(prev, b) }(claimed)
+			if n := len(b.lines); n > 0 {
+				last, _ := events.DecodeEnvelope(b.lines[n-1]) // check reports a bad one
+				claimed = last.Head()
+			}
+			return ctx.Err()
+		})
+	}()
+
+	var head events.Head
+	for result := range queue {
+		c := <-result
+		for i := range c.events {
+			if err := each(&c.events[i]); err != nil {
+				return head, err
+			}
+			head = c.events[i].Head()
+		}
+		if c.err != nil {
+			return head, c.err
+		}
+		l.progress(c.done)
+	}
+	return head, readErr
+}
+
+func check(prev events.Head, b batch) checked {
+	c := checked{events: make([]events.Verified, 0, len(b.lines)), done: b.done}
+	for i, line := range b.lines {
+		e, err := events.Verify(prev, line)
+		if err != nil {
+			err = errors.Unwrap(err) // Damage names the event
+		} else if checkpoint, ok := e.Data.(events.Checkpoint); ok {
+			err = checkpoint.Check(prev)
+		}
+		if err != nil {
+			damage := &Damage{First: prev.Seq + 1, Cause: err}
+			if b.numbers != nil {
+				damage.Line = b.numbers[i]
+			}
+			c.err = damage
+			break
+		}
+		c.events, prev = append(c.events, e), e.Head()
+	}
+	return c
+}

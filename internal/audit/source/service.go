@@ -1,0 +1,126 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/agent-authority/authority/internal/admin"
+	"github.com/agent-authority/authority/internal/creds"
+	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/internal/home"
+	"github.com/agent-authority/authority/internal/journal"
+	"github.com/agent-authority/authority/internal/transport"
+	"github.com/agent-authority/authority/protocol"
+)
+
+var errNotSent = errors.New("the authority did not send it")
+
+// service reads through a running authority, up to the event through.
+type service struct {
+	client  *admin.Client
+	through events.Seq
+}
+
+// Open opens the log that the environment's credentials lead to. If they are
+// dir's own and its authority is not running, that is dir's store.
+func Open(ctx context.Context, dir home.Dir) (*Log, error) {
+	client, err := admin.Connect()
+	if err == nil {
+		return Service(ctx, client)
+	}
+	if !transport.IsUnavailable(err) || !Local() {
+		return nil, err
+	}
+	if !hasStore(dir) {
+		return nil, fmt.Errorf("%s holds no log. Start an authority with `authority serve`, or read an export with --file", dir)
+	}
+	l, storeErr := Store(dir)
+	if errors.Is(storeErr, journal.ErrLocked) {
+		return nil, fmt.Errorf("no authority answers, and its store cannot be read: %w. It may be starting, or being read; try again", storeErr)
+	}
+	return l, storeErr
+}
+
+// Local reports whether Open leads to the home's own authority: whether no
+// credentials file is named.
+func Local() bool { return os.Getenv(creds.EnvOperatorCreds) == "" && os.Getenv(creds.EnvCreds) == "" }
+
+// Service opens the log of a running authority, as far as it reaches now. The
+// Log closes client, as does a failure.
+func Service(ctx context.Context, client *admin.Client) (*Log, error) {
+	status, err := client.Status(ctx)
+	if role := status.You.Role; err == nil && role != protocol.RoleOperator && role != protocol.RoleAuditor {
+		err = fmt.Errorf("the credentials of %q have the role %s, and only an auditor or an operator may read the log", status.You.Name, role)
+	}
+	if err != nil {
+		client.Close()
+		return nil, err
+	}
+	return &Log{Kind: FromService, Name: string(status.Realm), Only: status.You.For, reader: &service{client, status.Head.Seq}}, nil
+}
+
+// Sign has a running authority end its log with a checkpoint, and makes that
+// the end of every later pass. It does nothing to a log of another kind.
+func (l *Log) Sign(ctx context.Context) error {
+	s, live := l.reader.(*service)
+	if !live || l.Only != "" {
+		return nil
+	}
+	head, err := s.client.Checkpoint(ctx)
+	if err == nil {
+		s.through = head.Seq
+	}
+	return err
+}
+
+func (s *service) close() { s.client.Close() }
+
+func (s *service) pages(ctx context.Context, use func(batch) error) error {
+	for after := events.Seq(0); after < s.through; {
+		page, lines, err := s.client.Page(ctx, after, 0)
+		if err != nil || page.Through <= after {
+			return err
+		}
+		after = page.Through
+		for page.Through > s.through && len(lines) > 0 && s.beyond(lines[len(lines)-1]) {
+			lines = lines[:len(lines)-1]
+		}
+		if err := use(batch{lines: lines, done: float64(after) / float64(s.through)}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *service) beyond(line []byte) bool {
+	e, err := events.DecodeEnvelope(line)
+	return err == nil && e.Seq > s.through
+}
+
+func (s *service) walk(ctx context.Context, l *Log, each func(*events.Verified) error) (End, error) {
+	head, err := follow(ctx, l, s.pages, each)
+	if err == nil && head.Seq < s.through {
+		err = &Damage{First: head.Seq + 1, Cause: errNotSent}
+	}
+	return End{Head: head}, err
+}
+
+func (s *service) scan(ctx context.Context, l *Log, each func(*events.Event) error) (end End, err error) {
+	err = s.pages(ctx, func(b batch) error {
+		for _, line := range b.lines {
+			e, err := events.Decode(line)
+			if err != nil {
+				return fmt.Errorf("after event %d: %w", end.Head.Seq, err)
+			}
+			if err := each(&e); err != nil {
+				return err
+			}
+			end.Head = e.Head()
+		}
+		l.progress(b.done)
+		return nil
+	})
+	return end, err
+}

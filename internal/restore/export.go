@@ -1,0 +1,119 @@
+package restore
+
+import (
+	"context"
+	"crypto/ed25519"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/oklog/ulid/v2"
+
+	"github.com/agent-authority/authority/internal/audit/source"
+	"github.com/agent-authority/authority/internal/audit/verify"
+	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/internal/projection"
+	"github.com/agent-authority/authority/protocol"
+)
+
+// atRestore is the cause of the checkpoint that follows log.restored.
+const atRestore events.CheckpointCause = "restore"
+
+// commitBytes is when a commit is full. One more event of the largest size
+// still fits in a message.
+const commitBytes = 512 << 10
+
+// Journal is a log's store, with the contract of journal.Journal.
+type Journal interface {
+	Replay(ctx context.Context, apply func(events.Verified) error) (events.Head, error)
+	Append(ctx context.Context, evs []events.Verified) error
+}
+
+// Terms say what the operator knows of an export.
+type Terms struct {
+	Pins verify.Pins
+	// Complete vouches that no event came after the export's last. Otherwise
+	// every grant, window, trust and remote principal ends.
+	Complete bool
+	// Unsigned accepts an export whose last events no signature covers.
+	Unsigned bool
+}
+
+// Export is a log that has been verified, and that this release can serve.
+type Export struct {
+	verify.Result
+	log      *source.Log
+	complete bool
+	// policy is the last of the authority's own policies.
+	policy events.PolicyLoaded
+}
+
+// Check reads a whole export, and writes nothing.
+func Check(ctx context.Context, log *source.Log, terms Terms) (*Export, error) {
+	x := &Export{log: log, complete: terms.Complete}
+	v := verify.Verifier{Pins: terms.Pins}
+	var err error
+	x.Result, err = v.Finish(log.Walk(ctx, func(e *events.Verified) error {
+		if _, unknown := e.Data.(events.Unknown); unknown && !e.Ignorable {
+			return &projection.UnknownEventError{Envelope: e.Envelope}
+		}
+		if data, ok := e.Data.(events.PolicyLoaded); ok && data.Settings != nil {
+			x.policy = data
+		}
+		return v.Add(e)
+	}))
+	switch unsigned := errors.Is(err, verify.ErrUnsigned); {
+	case unsigned && !terms.Unsigned:
+		return nil, fmt.Errorf("%w. If you made this export from a store whose signing key is lost, add --unsigned", err)
+	case err != nil && !unsigned:
+		return nil, err
+	case x.Events == 0:
+		return nil, errors.New("the export holds no event")
+	case x.Partial && terms.Complete:
+		return nil, errors.New("the export is the whole part of a damaged store, so it is not --complete: a lost event may have revoked something")
+	}
+	return x, nil
+}
+
+// Write stores the export in an empty journal of its realm, then log.restored
+// and a checkpoint by key, and returns the head. After an error the journal may
+// hold a part, and must be thrown away.
+func (x *Export) Write(ctx context.Context, j Journal, realm protocol.Realm, key ed25519.PrivateKey, now time.Time) (events.Head, error) {
+	if x.Realm != "" && x.Realm != realm {
+		return events.Head{}, fmt.Errorf("the export is of the realm %q, not %q", x.Realm, realm)
+	}
+	if _, err := j.Replay(ctx, func(events.Verified) error { return errors.New("the log is not empty") }); err != nil {
+		return events.Head{}, err
+	}
+	var commit []events.Verified
+	size := 0
+	end, err := x.log.Walk(ctx, func(e *events.Verified) error {
+		if commit, size = append(commit, *e), size+len(e.Line); size < commitBytes {
+			return nil
+		}
+		err := j.Append(ctx, commit)
+		commit, size = nil, 0
+		return err
+	})
+	if err == nil && end.Head.Hash != x.Head.Hash {
+		err = errors.New("the export changed while it was being read")
+	}
+	if err != nil {
+		return events.Head{}, err
+	}
+
+	restored, err := seal(end.Head, now, protocol.LocalOperator, events.LogRestored{Complete: x.complete})
+	if err != nil {
+		return events.Head{}, err
+	}
+	signed, err := seal(restored.Head(), now, protocol.Service, events.Sign(key, realm, restored.Head(), atRestore))
+	if err != nil {
+		return events.Head{}, err
+	}
+	return signed.Head(), j.Append(ctx, append(commit, restored, signed))
+}
+
+func seal(prev events.Head, now time.Time, by protocol.Principal, data events.Data) (events.Verified, error) {
+	id := events.ID(ulid.MustNewDefault(now).String())
+	return events.Seal(prev, id, now, events.Draft{Subject: events.Subject{Principal: by}, Data: data})
+}
