@@ -8,7 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/agent-authority/authority/client"
 	"github.com/agent-authority/authority/internal/admin"
+	"github.com/agent-authority/authority/internal/creds"
 	"github.com/agent-authority/authority/internal/duration"
 	"github.com/agent-authority/authority/internal/visible"
 	"github.com/agent-authority/authority/protocol"
@@ -65,13 +67,15 @@ func (a *app) yoloOn(cmd *cobra.Command, args []string) (err error) {
 
 func (a *app) yoloOff(cmd *cobra.Command, _ []string) error {
 	return inSession(cmd, func(ctx context.Context, c *admin.Client, session protocol.SessionID) error {
-		left, err := c.Disarm(ctx, session)
+		left, err := disarm(ctx, c, session)
 		if err != nil {
 			return err
 		}
 		if left.Armed {
-			a.warnf("warning: yolo is STILL ON for %s: the window of its ancestor %s covers it\nhint: authority yolo off --session %s",
-				visible.Line(string(session)), visible.Line(string(left.Session)), sessionWord(left.Session))
+			a.warnf("warning: yolo is STILL ON for %s: the window of an ancestor covers it", visible.Line(string(session)))
+		}
+		if left.Session != "" {
+			a.warnf("hint: authority yolo off --session %s", sessionWord(left.Session))
 		}
 		return show(a, left, func() {
 			if !left.Armed {
@@ -79,6 +83,24 @@ func (a *app) yoloOff(cmd *cobra.Command, _ []string) error {
 			}
 		})
 	})
+}
+
+// disarm ends a session's own window, and returns any that still covers it. An
+// agent may disarm but not inspect a window, so it learns only whether one is left.
+func disarm(ctx context.Context, c *admin.Client, session protocol.SessionID) (admin.Yolo, error) {
+	if key, err := creds.ForOperator(); err != nil || key.Role != protocol.RoleAgent {
+		return c.Disarm(ctx, session)
+	}
+	agent, err := client.Connect(client.AsOperator())
+	if err != nil {
+		return admin.Yolo{}, err
+	}
+	defer agent.Close()
+	if err := agent.Disarm(ctx, session); err != nil {
+		return admin.Yolo{}, err
+	}
+	notice, err := agent.Notice(ctx, session, "")
+	return admin.Yolo{Armed: notice != ""}, err
 }
 
 func (a *app) yoloStatus(cmd *cobra.Command, _ []string) error {

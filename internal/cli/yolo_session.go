@@ -21,11 +21,13 @@ import (
 // currentSession returns the session that the command runs inside, or else the
 // one live root session in the current project.
 func currentSession(ctx context.Context, c *admin.Client) (protocol.SessionID, error) {
+	outer := protocol.SessionID(os.Getenv(job.ParentVariable))
 	live, err := c.Sessions(ctx)
-	if err != nil {
+	if failure, ok := errors.AsType[*protocol.Error](err); ok && failure.Code == protocol.CodeRefused && outer != "" {
+		return outer, nil // an agent may list no sessions, but may disarm this one
+	} else if err != nil {
 		return "", err
 	}
-	outer := protocol.SessionID(os.Getenv(job.ParentVariable))
 	if around := sessionsWhere(live, func(s admin.Session) bool { return s.ID == outer || s.Name == outer }); len(around) == 1 {
 		return around[0].Name, nil
 	}

@@ -93,7 +93,9 @@ func TestOnlyAnOperatorArmsAndAnAgentDisarmsItsOwn(t *testing.T) {
 	stranger.expect("s", asks, protocol.ConfirmationUnavailable)
 	stranger.Try("yolo", "off", "--session", "s")
 	equal(t, "armed after a stranger's off", b.window("s").Armed, true)
-	wantResult(t, agent.Try("yolo", "off", "--session", "s"), 0)
+	b.expect("child<s", asks, protocol.AutoApproved)
+	wantResult(t, agent.Try("yolo", "off", "--session", "child"), 0, "STILL ON")
+	wantResult(t, agent.With("AUTHORITY_PARENT_SESSION=s").Try("yolo", "off"), 0)
 	b.expect("s", asks, protocol.ConfirmationUnavailable)
 }
 
