@@ -114,17 +114,17 @@ func (e Env) Gather(in *protocol.Intent) (*protocol.Facts, error) {
 	return f, nil
 }
 
-// recordGuarded resolves what the guard would ask about a file tool's call, which
-// saves a round trip. A shell command takes that trip in any case.
+// recordGuarded resolves what the guard is sure to ask about, which saves a round
+// trip. Only the authority can tell whether a shell command changes a file.
 func (e Env) recordGuarded(disk *resolver, in *protocol.Intent) {
 	isFile, reads := pathtext.FileTool(in.Tool)
-	if !isFile {
+	if !isFile && in.Tool != "bash" {
 		return
 	}
 	for _, name := range e.AuthorityFiles {
 		disk.record(name)
 	}
-	if !reads {
+	if isFile && !reads {
 		for _, place := range append(places.OfGovernance(e.Home, in.Root, e.PiDir), places.OfCredentials(e.Home)...) {
 			disk.record(place.Path)
 		}

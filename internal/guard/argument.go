@@ -2,6 +2,7 @@ package guard
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/agent-authority/authority/internal/shell"
@@ -30,7 +31,7 @@ func (s *search) argOf(w *shell.Word, round int) arg {
 		_, rest, _ := strings.Cut(w.Value, "/")
 		return guessGlob(s.home + "/" + rest)
 	case w.Unknown:
-		a := guessGlob(s.withUser(w.Value))
+		a := guessGlob(s.withOwnVariables(s.withUser(w.Value)))
 		a.unknown = strings.ContainsAny(a.text, "$`")
 		return a
 	}
@@ -56,6 +57,25 @@ func (s *search) withUser(text string) string {
 		}
 	}
 	return text
+}
+
+// withOwnVariables reads a leading variable that names the authority's home or a
+// key as the home, which is protected alike, unless the line sets it itself.
+func (s *search) withOwnVariables(text string) string {
+	own := s.disk.Facts().AuthorityFiles
+	if len(own) == 0 || !strings.HasPrefix(text, "$AUTHORITY_") && !strings.HasPrefix(text, "${AUTHORITY_") {
+		return text
+	}
+	name, rest, _ := strings.Cut(text[1:], "/")
+	if braced, found := strings.CutPrefix(text, "${"); found {
+		name, rest, _ = strings.Cut(braced, "}")
+		name, _, _ = strings.Cut(name, ":")
+	}
+	sets := func(u *shell.Unit) bool { return u.Path == "" && strings.Contains(u.Text, name+"=") }
+	if !among(ownVariables, name) || !s.spend(len(s.units)) || slices.ContainsFunc(s.units, sets) {
+		return text
+	}
+	return own[0] + "/" + rest
 }
 
 // tail returns the value that follows a prefix such as "of=" in a's text.

@@ -36,8 +36,7 @@ func callee(u *shell.Unit) string {
 // forkBombs looks for a function that starts itself again in a new process.
 // One that hands on arguments is taken to be working towards an end, unless it
 // also pipes into itself.
-func (s *search) forkBombs(line *shell.Line) {
-	defined := functionsOf(line)
+func (s *search) forkBombs(line *shell.Line, defined functions) {
 	for _, u := range line.Units {
 		if !u.InPipeline && !u.InBackground {
 			continue

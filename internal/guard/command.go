@@ -14,6 +14,9 @@ type program struct {
 	// valued lists the options that take a value, and suffixed those that take
 	// one only if it is attached.
 	valued, suffixed string
+	// switches, if set, lists the only long options that are sure to take none
+	// before a subcommand.
+	switches string
 	// longOptions says that one dash starts a long option, and bareOptions that
 	// the first word holds options even without a dash.
 	longOptions, bareOptions bool

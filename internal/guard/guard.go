@@ -17,8 +17,10 @@ import (
 const (
 	// maxSteps counts words, once for each value that a loop gives its command.
 	maxSteps = 500_000
+	// bytesPerStep is what a step stands for where a long text is gone over again.
+	bytesPerStep = 200
 	// maxScripts and maxScriptBytes bound the texts that the guard parses itself.
-	maxScripts     = 1000
+	maxScripts     = 10_000
 	maxScriptBytes = 2 * protocol.MaxCommandBytes
 )
 
@@ -66,6 +68,7 @@ func (g *Guard) Check(in protocol.Intent, call *access.Call, disk access.Disk) (
 	s := &search{Guard: g, disk: disk, home: call.Home, root: call.Root}
 	s.toolPaths(in, call)
 	if call.Line != nil {
+		s.units = call.Line.Units
 		s.line(call)
 	}
 	return s.trip, s.err
@@ -76,6 +79,8 @@ type search struct {
 	*Guard
 	disk       access.Disk
 	home, root string
+	// units are those of the call's own line.
+	units []*shell.Unit
 	// subject is the command or path in hand.
 	subject string
 
@@ -131,15 +136,15 @@ func (s *search) toolPaths(in protocol.Intent, call *access.Call) {
 
 // line checks a parsed command line.
 func (s *search) line(call *access.Call) {
-	s.forkBombs(call.Line)
-	functions := functionsOf(call.Line)
+	defined := functionsOf(call.Line)
+	s.forkBombs(call.Line, defined)
 	for _, u := range call.Line.Units {
 		if !s.spend(1) {
 			return
 		}
 		s.subject = u.Text
 		s.userPatterns(u)
-		s.unit(u, functions)
+		s.unit(u, defined)
 	}
 	for i := range call.Line.Args {
 		if a := &call.Line.Args[i]; a.Role == shell.Target && a.Use != shell.Reads {

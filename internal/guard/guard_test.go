@@ -253,7 +253,7 @@ func TestModes(t *testing.T) {
 	}
 }
 
-func TestFileToolsTakeOneRoundAndCommandsTwo(t *testing.T) {
+func TestRoundTrips(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
 	policy := judge.Compose(m.Files(), m.Env.Home, guard.Config{})
@@ -262,7 +262,7 @@ func TestFileToolsTakeOneRoundAndCommandsTwo(t *testing.T) {
 		want        int
 	}{
 		{"read", `{"path": "src/main.go"}`, 1}, {"write", `{"path": "src/new.go"}`, 1}, {"grep", `{"pattern": "x"}`, 1},
-		{"bash", "cat src/*.go | tee out.txt; rm -rf build; cp -r src out", 2},
+		{"bash", "git diff src/main.go", 1}, {"bash", "cat src/*.go | tee out.txt; rm -rf build; cp -r src out", 2},
 	} {
 		if got := rounds(t, m, policy, m.query(t, c.tool, c.input)); got != c.want {
 			t.Errorf("%s %s took %d rounds, want %d", c.tool, c.input, got, c.want)

@@ -87,7 +87,7 @@ func (c *command) input() []string {
 		return []string{u.Input.Value}
 	}
 	printed := c.printed(u.Upstream, 0)
-	if len(printed) == 0 {
+	if len(printed) == 0 || !c.spend(len(u.Upstream.Text)/bytesPerStep) {
 		return nil
 	}
 	line := func(a arg) string { return strings.ReplaceAll(a.text, `\n`, "\n") }
@@ -183,7 +183,8 @@ func carriesYolo(c *command) bool {
 		texts = append(texts, a.text)
 	}
 	return slices.ContainsFunc(texts, func(text string) bool {
-		words := strings.Fields(text)
-		return len(words) > 0 && words[0] == "/yolo" && (len(words) != 2 || !among("off status", words[1]))
+		rest, found := strings.CutPrefix(strings.TrimSpace(text), "/yolo")
+		mode := strings.TrimSpace(rest)
+		return found && (rest == "" || mode != rest) && !among("off status", mode)
 	})
 }

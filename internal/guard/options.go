@@ -55,8 +55,7 @@ func (c *command) option(p *program, a arg, rest []arg) []arg {
 		if attached {
 			return c.give(name, a.tail(len(name)+1), rest)
 		}
-		// In full only: --force is no short form of --force-with-lease.
-		if among(p.valued, name) && len(rest) > 0 {
+		if len(rest) > 0 && p.takesValue(name, rest[0].text) {
 			return c.give(name, rest[0], rest[1:])
 		}
 		c.options = append(c.options, option{name: name})
@@ -73,6 +72,12 @@ func (c *command) option(p *program, a arg, rest []arg) []arg {
 		c.options = append(c.options, option{name: letter})
 	}
 	return rest
+}
+
+// takesValue reports whether a long option takes the next word. It must be in
+// full: --force is no short form of --force-with-lease.
+func (p *program) takesValue(name, next string) bool {
+	return among(p.valued, name) || p.switches != "" && !among(p.switches, name) && p.subcommands[next] == nil
 }
 
 // give notes an option's value. Many programs expand a ~ that the shell left.
@@ -160,6 +165,8 @@ func orHere(pick selector) selector {
 		if picked := pick(c); len(picked) > 0 {
 			return picked
 		}
-		return []arg{{text: "."}}
+		return here(c)
 	}
 }
+
+func here(*command) []arg { return []arg{{text: "."}} }

@@ -16,7 +16,7 @@ func (s *search) userPatterns(u *shell.Unit) {
 	bodies := heredocBodies(u.Text)
 	for _, text := range append([]string{u.Text, u.Short}, u.Normalised...) {
 		for _, body := range bodies {
-			if s.spend(len(text) / 1000) {
+			if s.spend(len(text) / bytesPerStep) {
 				text = strings.Replace(text, "\n"+body, "\n", 1)
 			}
 		}

@@ -32,6 +32,14 @@ func outputs(list string) *program {
 	return &program{valued: list, rules: rules{{does: writing, on: valueOf(list)}}}
 }
 
+// downloads is outputs for one that, where r says so, writes to its directory.
+func downloads(list string, r rule) *program {
+	p := outputs(list)
+	r.does, r.on = writing, here
+	p.rules = append(p.rules, r)
+	return p
+}
+
 var fileTools = map[string]*program{
 	"rm grm":                  {rules: rules{{does: removing, on: operands, deepWith: recursive}}},
 	"rmdir unlink":            {rules: rules{{does: removing, on: operands}}},
@@ -66,8 +74,8 @@ var fileTools = map[string]*program{
 	"sd":                      {valued: "-n -f", rules: rules{{without: "-p --preview", does: writing, on: from(2)}}},
 	"perl ruby":               {valued: "-e -E -I -r", suffixed: "-i -M -m -F", rules: rules{{with: "-i", does: writing, on: afterScript("-e -E")}, {when: forksForever, trips: forkBomb}}},
 	"python python2 python3":  {valued: "-c -o --output", rules: rules{{when: forksForever, trips: forkBomb}, {does: writing, on: valueOf("-o --output")}}},
-	"curl":                    outputs("-o -c -D --output --output-dir --cookie-jar --dump-header"),
-	"wget":                    outputs("-O -P -o -a --output-document --directory-prefix --output-file"),
+	"curl":                    downloads("-o -c -D --output --output-dir --cookie-jar --dump-header", rule{with: "-O --remote-name", without: "--output-dir"}),
+	"wget":                    downloads("-O -P -o -a --output-document --directory-prefix --output-file", rule{without: "-O -P --output-document --directory-prefix --spider"}),
 	"sort gpg gpg2 base64 pv": outputs("-o --output"),
 	"ssh-keygen":              {valued: "-f -t -b -C -N -P -F -R -E -Y -n -s -I -m -r", rules: rules{{without: "-l -y -e -i -F -B -L -Q -Y -r", does: writing, on: valueOf("-f")}}},
 	"rsync": {
@@ -200,6 +208,7 @@ var runners = map[string]*program{
 	"strace ltrace":     runner("-e -o -p -s", 0),
 	"systemd-run":       runner("-u -p -E --unit --property --on-active", 0),
 	"timeout gtimeout":  runner("-s -k --signal --kill-after", 1),
+	"xargs":             runner("-a -d -E -I -J -L -n -P -s", 0),
 	"taskset chrt":      runner("", 1),
 	"npx bunx pnpx uvx": runner("-p --package", 0),
 	"npm pnpm yarn bun": packageRunner("exec dlx x"),
@@ -219,7 +228,7 @@ func operator(r rule) *program {
 }
 
 func commandGroup(members map[string]*program) *program {
-	return &program{valued: authorityValued, subcommands: byName(members)}
+	return &program{valued: authorityValued, switches: "--json --help", subcommands: byName(members)}
 }
 
 var ourselves = map[string]*program{
@@ -239,7 +248,7 @@ var ourselves = map[string]*program{
 		}),
 	}),
 	"agent-shim": {subcommands: byName(map[string]*program{
-		"install uninstall": operator(rule{}),
+		"install uninstall": operator(rule{without: "--dry-run"}),
 		"exec":              {runs: operandsAsCommand, longOptions: true, valued: "--session --agent -session -agent"},
 	})},
 	"pkill killall": {rules: rules{{word: "authority", trips: widening}}},
@@ -318,6 +327,7 @@ const (
 	diskDevices = `sd* hd* vd* xvd* nvme* mmcblk* loop* md* dm-* disk* rdisk* nbd* sr* zd* rbd* drbd* bcache* mtd* ubi* dasd* pmem*
 		da0* da1* ada* nda* root mem kmem port $* ` + "`*" + ` ** ?*`
 	harmlessDeviceFolders = "shm fd pts tcp udp mqueue hugepages serial input snd dri bus net usb"
+	ownVariables          = "AUTHORITY_HOME AUTHORITY_CREDS AUTHORITY_OPERATOR_CREDS"
 	rebootTrigger         = "/proc/sysrq-trigger"
 
 	findLeading = "-H -L -P -E -x -s -O*"

@@ -83,7 +83,7 @@ func (s *search) change(t target, e effect) {
 		s.unchangeable = s.findUnchangeable()
 	}
 	for i := range s.unchangeable {
-		if at := &s.unchangeable[i]; t.hits(at) || at.present && s.sweepsUp(t, e, at) {
+		if at := &s.unchangeable[i]; t.hits(at) || s.sweepsUp(t, e, at) {
 			s.report(at.hazard, at.shown)
 		}
 	}
@@ -110,7 +110,7 @@ func (s *search) sweepsUp(t target, e effect, at *site) bool {
 		return below && s.disk.Stat(e.from+"/"+rest).Kind != protocol.PathMissing
 	}
 	// A chmod or a sed over a whole project is ordinary work.
-	return e.action == removing || at.hazard != policyFile && at.hazard != hookFile
+	return at.present && (e.action == removing || at.hazard != policyFile && at.hazard != hookFile)
 }
 
 func (s *search) read(t target, how reach) {

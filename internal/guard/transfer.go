@@ -36,17 +36,25 @@ func (c *command) transfer(e effect) {
 			c.arrive(e, source, to)
 		}
 		for _, name := range c.matches(source, c.base) {
-			c.arrive(e, arg{text: name, listed: true}, to)
+			c.arrive(e, arg{text: name}, to)
 		}
 	}
 }
 
 // arrive checks where one source ends up.
 func (c *command) arrive(e effect, source, to arg) {
-	contents := e.action >= syncing && strings.HasSuffix(source.text, "/") || c.with("-T --no-target-directory")
-	if !contents {
-		to = to.child(path.Base(source.text))
+	if e.action >= syncing && strings.HasSuffix(source.text, "/") || c.with("-T --no-target-directory") {
+		c.becomes(e, source, to)
+		return
 	}
+	c.becomes(e, source, to.child(path.Base(source.text)))
+	if name, known := c.absolute(to, c.base); known && e.action < syncing && c.disk.Stat(name).Kind == protocol.PathMissing {
+		c.becomes(e, source, to)
+	}
+}
+
+// becomes checks that the path to takes on the source's content.
+func (c *command) becomes(e effect, source, to arg) {
 	switch from, known := c.absolute(source, c.base); {
 	case e.action == mirroring:
 		c.touch(effect{action: removing, reach: deep}, to.child("."), c.base)
