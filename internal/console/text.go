@@ -96,7 +96,10 @@ func split(text string, next func(rest string) int) []string {
 
 // clip shortens a text, painted or not, and shows that it did.
 func clip(text string, width int) string {
-	return ansi.TruncateWc(ansi.Truncate(text, width, "…"), width, "…")
+	for room := width; room >= 0 && cells(text) > width; room-- {
+		text = ansi.Truncate(text, room, "…")
+	}
+	return text
 }
 
 // pad makes a text exactly width wide.
