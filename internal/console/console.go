@@ -9,6 +9,7 @@ package console
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"os"
 	"time"
@@ -59,6 +60,9 @@ func Run(ctx context.Context, session protocol.SessionID, in, out *os.File) erro
 	}
 	if _, err := program.Run(); err != nil && (ctx.Err() == nil || errors.Is(err, tea.ErrProgramPanic)) {
 		return err
+	}
+	if m.fault == nil && len(m.queue) > 0 {
+		fmt.Fprintf(out, "Left %s unanswered. With no other terminal, an ask is denied unless it may wait.\n", plural(len(m.queue), "ask"))
 	}
 	return m.fault
 }

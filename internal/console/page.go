@@ -6,7 +6,7 @@ import (
 
 // shortBody is the most lines of a call that leave its reasons in sight. They
 // follow it, so that they cannot push it off the screen; a longer call has the
-// first of them above it as well.
+// first of them above it.
 const shortBody = 5
 
 // factIndent is the room for the names "from", "in" and "why".
@@ -66,8 +66,10 @@ func (p *page) layOut() {
 	}
 	fact("from", plain, v.Who)
 	fact("in", plain, v.Folder)
-	if len(v.Body) > shortBody && len(v.Why) > 0 {
-		fact("why", plain, clip(v.Why[0], p.width-factIndent-1))
+	why := v.Why
+	if len(v.Body) > shortBody && len(why) > 0 {
+		fact("why", plain, why[0])
+		why = why[1:]
 	}
 	fact("!", caution, v.Warnings...)
 	p.rows = append(p.rows, row{})
@@ -76,9 +78,9 @@ func (p *page) layOut() {
 		p.add(" "+line.Kind.Mark()+" ", " ↪ ", tones[line.Kind], line.Text)
 	}
 	p.callEnds = len(p.rows)
-	if len(v.Body) <= shortBody || len(v.Why) != 1 || cells(v.Why[0]) > p.width-factIndent-1 {
+	if len(why) > 0 {
 		p.rows = append(p.rows, row{})
-		fact("why", plain, v.Why...)
+		fact("why", plain, why...)
 	}
 }
 

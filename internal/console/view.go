@@ -160,7 +160,8 @@ func (m *model) keys() string {
 		"a allow once,g allow and grant,d deny,r deny with a reason,"+scroll+"q quit",
 		"a allow once,g grant,d deny,r deny with a reason,"+scroll+"q quit",
 		"a allow,g grant,d deny,r reason,"+scroll+"q quit",
-		"a allow,g grant,d deny,r,q")
+		"a allow,g grant,d deny,r reason,q quit",
+		"a allow,g grant,d deny")
 }
 
 func (m *model) hints(wordings ...string) string { return m.warning("", wordings...) }
