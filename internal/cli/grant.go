@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -91,7 +92,7 @@ func (f grantFlags) grant(surface protocol.Surface, pattern string) (g admin.New
 		g.Scope = protocol.ScopeTree
 	}
 	if f.principal != "" {
-		g.Session = protocol.SessionID(f.principal + "/" + f.session)
+		g.Session = protocol.SessionID(f.principal + "/" + strings.TrimPrefix(f.session, f.principal+"/"))
 	}
 	return g, nil
 }
