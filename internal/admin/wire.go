@@ -58,6 +58,10 @@ type Status struct {
 	Terminals int    `json:"terminals"`
 	Grants    int    `json:"grants"`
 	Windows   int    `json:"yolo_windows"`
+	// Node is the node that answers, and Nodes all three; neither is set by a
+	// single server.
+	Node  int    `json:"node,omitempty"`
+	Nodes []Node `json:"nodes,omitempty"`
 	// You is the principal that asked.
 	You Principal `json:"you"`
 	// Warnings are faults that do not stop the service.

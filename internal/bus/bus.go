@@ -49,6 +49,8 @@ type Options struct {
 	// only after Open and with no lock held, and must be quick.
 	Lookup func(publicKey string) (Identity, bool)
 	Logger *slog.Logger
+	// Node is nil for a single server.
+	Node *Node
 }
 
 // Bus is a running server and the service's two connections to it.
@@ -63,9 +65,10 @@ type Bus struct {
 	front     *nats.Conn // in the clients' account
 	asks      asks
 
-	mu     sync.Mutex
-	socket *socket
-	closed bool
+	mu       sync.Mutex
+	socket   *socket
+	requests *nats.Subscription
+	closed   bool
 }
 
 // Start runs the server on the home's store, which the caller has locked. No
@@ -81,6 +84,9 @@ func Start(o Options) (*Bus, error) {
 		return nil, fmt.Errorf(`the realm %q must be 1 to 64 letters, digits, "-" and "_"`, o.Realm)
 	}
 	b := &Bus{home: o.Home, realm: o.Realm, logger: o.Logger, gate: newGate(o.Realm, o.Lookup)}
+	if o.Node != nil {
+		b.gate.catchUp = o.Node.CatchUp
+	}
 	if err := b.start(o); err != nil {
 		b.Close()
 		return nil, fmt.Errorf("starting the bus: %w", err)
@@ -155,7 +161,9 @@ func serverOptions(o Options) (*server.Options, error) {
 	opts.TLSConfig = &tls.Config{MinVersion: tls.VersionTLS13, Certificates: []tls.Certificate{o.TLS}}
 	opts.TLSTimeout = patience.Seconds()
 	var err error
-	opts.Host, opts.Port, err = splitListen(o.Listen)
+	if opts.Host, opts.Port, err = splitListen(o.Listen); err == nil && o.Node != nil {
+		err = o.Node.join(opts)
+	}
 	return opts, err
 }
 

@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"crypto/subtle"
 	"encoding/base64"
+	"net"
 	"slices"
 	"sync"
 	"time"
@@ -22,10 +23,15 @@ type Identity struct {
 	ExpiresAt time.Time
 }
 
+// anyRemote is the name under which every connection by the port is tracked too.
+const anyRemote protocol.Principal = "*"
+
 // gate authenticates every connection, the service's own too.
 type gate struct {
 	realm  protocol.Realm
 	lookup func(string) (Identity, bool)
+	// catchUp is Node.CatchUp, or nil.
+	catchUp func() bool
 	// The tokens never leave this process.
 	writerToken, serviceToken string
 
@@ -77,12 +83,17 @@ func (g *gate) Check(c server.ClientAuthentication) bool {
 	}
 	select {
 	case <-g.opened:
-		return g.admit(c)
+		if admitted := g.admit(c); admitted || g.catchUp == nil {
+			return admitted
+		}
+		if g.catchUp() {
+			return g.admit(c)
+		}
 	case <-g.closed:
-		// Hang up first, so that the client is not told that its key is bad.
-		_ = g.server.DisconnectClientByID(c.GetID())
-		return false
 	}
+	// Hang up first, so that the client is not told that its key is bad.
+	_ = g.server.DisconnectClientByID(c.GetID())
+	return false
 }
 
 func signedNonce(c server.ClientAuthentication) bool {
@@ -112,6 +123,9 @@ func (g *gate) admit(c server.ClientAuthentication) bool {
 		return false
 	}
 	g.track(who.Name, c.GetID())
+	if _, remote := c.RemoteAddress().(*net.TCPAddr); remote {
+		g.track(anyRemote, c.GetID())
+	}
 	// A revocation since the first look may have run disconnect too early to
 	// find this connection. One after this second look will find it.
 	if again, known := g.lookup(key); !known || again.Name != who.Name {

@@ -39,10 +39,33 @@ type Request struct {
 // Serve has handle called with each request, one at a time and in order, so it
 // must not block. A request without a reply subject in its sender's own inbox is
 // dropped: the reply would go where the sender may not write.
-func (b *Bus) Serve(handle func(Request)) error {
-	all := b.realm.Request("*", "*")
-	prefix := strings.TrimSuffix(all, "*.*")
-	sub, err := b.front.Subscribe(all, func(m *nats.Msg) {
+func (b *Bus) Serve(handle func(Request)) (err error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.requests, err = b.subscribe("*", handle)
+	return err
+}
+
+// StopServing undoes Serve, so that clients are told that nobody answers.
+// Requests that have arrived are still handled.
+func (b *Bus) StopServing() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.requests != nil {
+		_ = b.requests.Drain() // fails only once the bus is closed
+		b.requests = nil
+	}
+}
+
+// ServeVerb is Serve for one verb, and lasts as long as the bus.
+func (b *Bus) ServeVerb(verb protocol.Verb, handle func(Request)) error {
+	_, err := b.subscribe(verb, handle)
+	return err
+}
+
+func (b *Bus) subscribe(verb protocol.Verb, handle func(Request)) (*nats.Subscription, error) {
+	prefix := strings.TrimSuffix(b.realm.Request("*", "*"), "*.*")
+	sub, err := b.front.Subscribe(b.realm.Request("*", verb), func(m *nats.Msg) {
 		name, verb, _ := strings.Cut(strings.TrimPrefix(m.Subject, prefix), ".")
 		from := protocol.Principal(name)
 		if len(m.Reply) > maxReplySubject || !strings.HasPrefix(m.Reply, b.realm.Inbox(from)+".") || !server.IsValidPublishSubject(m.Reply) {
@@ -55,15 +78,15 @@ func (b *Bus) Serve(handle func(Request)) error {
 		err = errors.Join(sub.SetPendingLimits(maxPendingRequests, maxPendingBytes), b.Flush())
 	}
 	if err != nil {
-		return fmt.Errorf("subscribing to requests: %w", err)
+		return nil, fmt.Errorf("subscribing to requests: %w", err)
 	}
-	return nil
+	return sub, nil
 }
 
 // Send publishes to an inbox or a terminal. It does not wait for the reader.
 func (b *Bus) Send(subject string, data []byte) error { return b.front.Publish(subject, data) }
 
-// Listening reports whether any client is subscribed to subject.
+// Listening reports whether any client is subscribed to subject, on any node.
 func (b *Bus) Listening(subject string) bool { return b.gate.clients.SubscriptionInterest(subject) }
 
 // Ask sends a request to one of to's subjects and waits for a reply, which only

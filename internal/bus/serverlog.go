@@ -3,6 +3,7 @@ package bus
 import (
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"sync/atomic"
 )
@@ -19,15 +20,22 @@ func (l *serverLog) Debugf(string, ...any) {}
 
 func (l *serverLog) Noticef(format string, v ...any) { l.Debug("nats: " + fmt.Sprintf(format, v...)) }
 
-func (l *serverLog) Warnf(format string, v ...any) {
-	// MaxPayload is deliberate, and the operator can do nothing about it.
-	if !strings.HasPrefix(format, "Maximum payloads over") {
-		l.Errorf(format, v...)
-	}
+func (l *serverLog) Warnf(format string, v ...any) { l.Errorf(format, v...) }
+
+// routine holds the starts of complaints that an operator can do nothing about,
+// or that the service words itself. A node that is down would cost a dozen lines
+// a second.
+var routine = []string{
+	"Maximum payloads over", "Error trying to connect to route", "Waiting for routing",
+	"JetStream has not established contact", "Metalayer blocking snapshot",
 }
 
 // Errorf only warns: most of the server's errors are a client's.
 func (l *serverLog) Errorf(format string, v ...any) {
+	if slices.ContainsFunc(routine, func(start string) bool { return strings.HasPrefix(format, start) }) {
+		l.Noticef(format, v...)
+		return
+	}
 	l.Warn("nats", "detail", fmt.Sprintf(format, v...))
 }
 

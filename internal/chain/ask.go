@@ -55,7 +55,7 @@ func (d *Desk) Decide(by protocol.Principal, call *decide.Call, asker Asker) (pr
 	var line projection.Lineage
 	err := d.ledger.Do(ledger.Step{
 		By:      by,
-		Command: decide.Intent{Call: call, Attended: d.Terminals() > 0},
+		Command: decide.Intent{Call: call, Attended: d.Terminals() > 0 || d.bus.Unsettled()},
 		Read: func(s *projection.State, now time.Time) error {
 			if stored := s.Calls[call.ID()]; stored != nil {
 				open, line, reply.Pending = *stored, s.Lineage(stored.Session), pendingUntil(stored.Ask.ExpiresAt, now)

@@ -43,6 +43,9 @@ type Bus interface {
 	// Ask waits for to's reply, and fails at once if nobody is subscribed.
 	Ask(ctx context.Context, to protocol.Principal, subject string, data []byte) ([]byte, error)
 	Listening(subject string) bool
+	// Unsettled reports whether clients may be on their way from one node of a
+	// cluster to another. Meanwhile nobody's absence counts.
+	Unsettled() bool
 }
 
 // Desk holds the open asks and the attached terminals. It is a ledger.Observer.
@@ -84,6 +87,9 @@ func (d *Desk) Run() {
 				go d.rejudge(a)
 			}
 		case now := <-check.C:
+			if d.bus.Unsettled() {
+				continue
+			}
 			d.dropGoneTerminals(now)
 			var all sync.WaitGroup // at once, so that their events share commits
 			for _, a := range d.abandoned(now) {

@@ -65,5 +65,5 @@ func (d *Desk) hear(ctx context.Context, link protocol.Principal, shown protocol
 func (d *Desk) inGrace(a *ask) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return time.Now().Before(a.graceEnds)
+	return time.Now().Before(a.graceEnds) || d.bus.Unsettled()
 }

@@ -41,7 +41,7 @@ func (d *Desk) Attach(by projection.Principal, request protocol.Attach) error {
 	}
 	t := &terminal{subject: d.realm.Terminal(by.Name, request.Terminal), owner: by}
 	var missed []protocol.Decision
-	err := d.ledger.Do(ledger.Step{By: by.Name, Read: func(s *projection.State, _ time.Time) (err error) {
+	err := d.ledger.Do(ledger.Step{By: by.Name, MayLag: len(request.Showing) == 0, Read: func(s *projection.State, _ time.Time) (err error) {
 		if request.Session != "" {
 			t.session, err = d.decider.Session(s, by, request.Session)
 		}

@@ -22,6 +22,7 @@ func (a *app) commands() []*cobra.Command {
 		a.grantsCommand(),
 		a.revokeCommand(),
 		a.credsCommand(),
+		a.clusterCommand(),
 		a.linkCommand(),
 		a.notifyCommand(),
 		a.yoloCommand(),

@@ -45,6 +45,10 @@ func (a *app) greet(started service.Started) {
 		if started.Listen != "" {
 			a.printf("Other machines reach it at %s\n", started.Listen)
 		}
+		if started.Node != 0 {
+			a.printf("This is node %d of a cluster. Stop it with Ctrl-C or \"authority stop\".\n", started.Node)
+			return
+		}
 		if len(started.Wrote) > 0 {
 			a.printf("Wrote a starter policy: %s\n", visible.Line(strings.Join(started.Wrote, ", ")))
 		}

@@ -70,6 +70,7 @@ func (a *app) printStatus(s admin.Status) {
 		if s.Listen != "" {
 			t.row("listening", s.Listen)
 		}
+		nodeRows(t.row, s.Nodes)
 		if s.Metrics != "" {
 			t.row("metrics", s.Metrics+"/metrics")
 		}
@@ -102,11 +103,19 @@ func (a *app) printFaults(s admin.Status) {
 }
 
 func (a *app) stopCommand() *cobra.Command {
-	return &cobra.Command{
+	var node int
+	cmd := &cobra.Command{
 		Use:   "stop",
 		Short: "Stop the authority; agents' calls are denied until it is back",
-		Args:  cobra.NoArgs,
+		Long: `Stop the authority; agents' calls are denied until it is back.
+
+A cluster is stopped one node at a time: the one whose home AUTHORITY_HOME is, or the one
+named by --node. It hands the lead to another first, and no call fails while two run.`,
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if clustered, err := a.stopNode(cmd, node); clustered {
+				return err
+			}
 			status, err := request(cmd, func(c *admin.Client, ctx context.Context) (admin.Status, error) {
 				status, err := c.Status(ctx)
 				if err != nil {
@@ -126,6 +135,8 @@ func (a *app) stopCommand() *cobra.Command {
 			return show(a, notServing{Fault: "stopped"}, func() { a.printf("Stopped.\n") })
 		},
 	}
+	cmd.Flags().IntVar(&node, "node", 0, "the `number` of the cluster's node to stop")
+	return cmd
 }
 
 // awaitRelease waits until the home is free, so that `stop && serve` works.

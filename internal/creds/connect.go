@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -18,10 +19,6 @@ import (
 
 // ErrWrongCertificate says that whatever answered is not the file's authority.
 var ErrWrongCertificate = errors.New("the server's certificate is not the one in the credentials file")
-
-// maxDialEach bounds the wait for one of several addresses, some of which may
-// lead nowhere from this machine.
-const maxDialEach = 2 * time.Second
 
 // Connect opens a connection as f's principal, waiting up to timeout for the
 // server's greeting. A refused key gives an error that wraps
@@ -78,8 +75,12 @@ func (f File) route(opts *nats.Options) error {
 	}
 	opts.Servers = f.Addresses
 	opts.Dialer = &net.Dialer{Timeout: opts.Timeout}
-	if n := time.Duration(len(f.Addresses)); n > 1 {
-		opts.Dialer.Timeout = min(opts.Timeout/n, maxDialEach)
+	if len(f.Addresses) > 1 {
+		race := &racer{usedAt: map[string]time.Time{}, timeout: opts.Timeout}
+		for _, address := range f.Addresses {
+			race.addresses = append(race.addresses, strings.TrimPrefix(address, SchemeTLS))
+		}
+		opts.CustomDialer = race
 	}
 	opts.Secure = true
 	opts.TLSConfig = &tls.Config{

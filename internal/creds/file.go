@@ -34,7 +34,7 @@ type File struct {
 	Role  protocol.Role      `json:"role"`
 	Realm protocol.Realm     `json:"realm"`
 	// Addresses is one "unix:///path", or any number of "tls://host:port",
-	// which are tried in order.
+	// of which the earlier are preferred.
 	Addresses []string `json:"addresses"`
 	// Seed is the private nkey.
 	Seed string `json:"seed"`

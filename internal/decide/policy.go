@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/agent-authority/authority/internal/events"
 	"github.com/agent-authority/authority/internal/projection"
@@ -19,6 +20,8 @@ type LoadPolicy struct {
 	data  events.PolicyLoaded
 	// Problems names each invalid file, and what is in force in its place.
 	Problems []string
+	// Replaces, if set, is the start of the digest that must be in force.
+	Replaces protocol.Digest
 }
 
 // Loaded returns the event's data.
@@ -32,9 +35,14 @@ func (c LoadPolicy) decide(t *turn) error {
 			return !holds(policy, c.about.Owner, c.data.Machine, f.Path, f.Digest)
 		})
 	}
-	if !known {
-		t.add(c.about, c.data)
+	if known {
+		return nil
 	}
+	if own := policy.Own; own != nil && !strings.HasPrefix(string(own.Digest), string(c.Replaces)) {
+		return fail(protocol.CodeConflict, "the policy in force is %.12s, not %.12s: someone has replaced it meanwhile. "+
+			"See what changed with `authority log`, then reload again", own.Digest, c.Replaces)
+	}
+	t.add(c.about, c.data)
 	return nil
 }
 

@@ -29,6 +29,8 @@ const (
 	recordHead   = 22
 	checksumSize = 8
 	hasHeader    = 1 << 31
+	// tombstone, in a sequence, marks the record of a message's removal.
+	tombstone = 1 << 62
 )
 
 // block is one of the stream's files.
@@ -62,6 +64,13 @@ func listBlocks(dir home.Dir) ([]block, error) {
 	return blocks, nil
 }
 
+// clustered reports whether the store is a node's. JetStream makes this folder at
+// a node's first start, before any stream.
+func clustered(dir home.Dir) bool {
+	_, err := os.Stat(filepath.Join(dir.Store(), "jetstream", "$SYS", "_js_", "_meta_"))
+	return err == nil
+}
+
 func (b block) checksum() hash.Hash64 {
 	key := sha256.Sum256(fmt.Appendf(nil, "%s-%d", StreamName, b.index))
 	h, _ := highwayhash.New64(key[:]) // fails only for a key of another size
@@ -89,14 +98,14 @@ func eachRecord(dir home.Dir, use func(commit []byte) error) error {
 	if err != nil {
 		return err
 	}
-	next := commitSeq(1)
+	next, replica := commitSeq(1), clustered(dir)
 	for i, b := range blocks {
 		data, err := os.ReadFile(b.path)
 		if err != nil {
 			return fmt.Errorf("reading the store: %w", err)
 		}
 		sum := b.checksum()
-		for offset := 0; offset < len(data); next++ {
+		for offset := 0; offset < len(data); {
 			seq, commit, size := parseRecord(data[offset:], sum)
 			if size == 0 {
 				// Lines hold no zero byte, so this finds only a record's head.
@@ -104,13 +113,17 @@ func eachRecord(dir home.Dir, use func(commit []byte) error) error {
 					slices.ContainsFunc(blocks[i+1:], func(b block) bool { return b.size > 0 })
 				return &badRecord{path: b.path, offset: offset, final: !followed}
 			}
+			// JetStream leaves one when it empties a replica to copy it afresh.
+			if offset += size; replica && seq&tombstone != 0 {
+				continue
+			}
 			if seq != next {
 				return errMissing
 			}
 			if err := use(commit); err != nil {
 				return err
 			}
-			offset += size
+			next++
 		}
 	}
 	return nil

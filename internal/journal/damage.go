@@ -20,12 +20,19 @@ type DamageError struct {
 	// Known is the last event known to have been stored, or 0.
 	Known events.Seq
 	Cause error
+	// Replica says that the log is one of a cluster's copies.
+	Replica bool
 }
 
 func (e *DamageError) Error() string {
 	place := fmt.Sprintf("event %d", e.First)
 	if e.Known >= e.First {
 		place += fmt.Sprintf(" (of at least %d)", e.Known)
+	}
+	if e.Replica {
+		return fmt.Sprintf("this node's copy of the log is damaged at %s: %v. Nothing was deleted. If the other two nodes serve, "+
+			"move the folder store out of this home and start the node again: it copies the log from them. "+
+			"If not, see \"Replace a node\" in docs/cluster.md", place, e.Cause)
 	}
 	return fmt.Sprintf("the log is damaged at %s: %v. Nothing was deleted. Put the home back from a backup, "+
 		"or save what is whole with `authority audit export -o FILE` and load it with `authority restore FILE`", place, e.Cause)

@@ -23,8 +23,12 @@ const (
 // fetch returns the commit from and some of those that follow it, up to through.
 // If the store lacks from, the error is errMissing.
 func (j *Journal) fetch(ctx context.Context, from, through commitSeq) ([][]byte, error) {
+	count := int(min(through-from+1, fetchCommits))
+	if j.replica {
+		return j.fetchReplica(ctx, from, count)
+	}
 	if from < through {
-		if commits, err := j.pull(ctx, from, int(min(through-from+1, fetchCommits))); err != nil || len(commits) > 0 {
+		if commits, err := j.pull(ctx, from, count); err != nil || len(commits) > 0 {
 			return commits, err
 		}
 	}
@@ -38,6 +42,13 @@ func (j *Journal) fetch(ctx context.Context, from, through commitSeq) ([][]byte,
 }
 
 func (j *Journal) get(ctx context.Context, seq commitSeq) ([]byte, error) {
+	if j.replica {
+		commits, err := j.fetchReplica(ctx, seq, 1)
+		if err != nil {
+			return nil, err
+		}
+		return commits[0], nil
+	}
 	m, err := j.stream.GetMsg(ctx, uint64(seq))
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
 		return nil, errMissing

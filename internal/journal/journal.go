@@ -51,6 +51,8 @@ type Journal struct {
 	realm  protocol.Realm
 	size   atomic.Int64
 	pages  pages
+	// replica says that the store is one of a cluster's copies.
+	replica bool
 
 	// sure says that the log ends at head, in the commit last.
 	sure bool
@@ -64,6 +66,17 @@ type Journal struct {
 // Open opens the log through nc, a connection in its account. The stream is made
 // only on a first start. Call Replay next.
 func Open(ctx context.Context, nc *nats.Conn, dir home.Dir, realm protocol.Realm) (*Journal, error) {
+	j, err := newJournal(nc, dir, realm)
+	if err != nil {
+		return nil, err
+	}
+	if j.stream, err = j.openStream(ctx); err != nil {
+		return nil, err
+	}
+	return j, nil
+}
+
+func newJournal(nc *nats.Conn, dir home.Dir, realm protocol.Realm) (*Journal, error) {
 	marks, err := readMark(dir)
 	if err != nil {
 		return nil, err
@@ -74,9 +87,6 @@ func Open(ctx context.Context, nc *nats.Conn, dir home.Dir, realm protocol.Realm
 	j := &Journal{nc: nc, dir: dir, realm: realm, marks: marks}
 	if j.js, err = jetstream.New(nc, jetstream.WithDefaultTimeout(requestTimeout)); err != nil {
 		return nil, fmt.Errorf("opening the log: %w", err)
-	}
-	if j.stream, err = j.openStream(ctx); err != nil {
-		return nil, err
 	}
 	return j, nil
 }
@@ -97,21 +107,32 @@ func (j *Journal) Append(ctx context.Context, evs []events.Verified) error {
 	if err != nil {
 		return err
 	}
+	return j.commit(ctx, data, evs[len(evs)-1].Head())
+}
+
+// commit stores data behind the fence. With it, the log ends at head.
+func (j *Journal) commit(ctx context.Context, data []byte, head events.Head) error {
 	ack, err := j.js.Publish(ctx, j.realm.Log(), data, jetstream.WithExpectLastSequence(uint64(j.last)))
 	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok && fencedOut(refusal.ErrorCode) {
 		err = ErrConflict
 	}
 	if err != nil {
-		return fmt.Errorf("storing event %d: %w", evs[0].Seq, err)
+		return fmt.Errorf("storing event %d: %w", j.head.Seq+1, err)
 	}
-	head := evs[len(evs)-1].Head()
 	if err := j.note(head); err != nil {
 		return err
 	}
-	j.sure, j.head, j.last = true, head, commitSeq(ack.Sequence)
-	j.size.Add(int64(len(data)) + recordOverhead)
-	j.pages.extend(evs[0].Seq, j.last, data)
+	j.sure, j.last = true, commitSeq(ack.Sequence)-1
+	j.advance(head, data)
 	return nil
+}
+
+// advance takes the journal past the next commit, with which the log ends at head.
+func (j *Journal) advance(head events.Head, commit []byte) {
+	j.last++
+	j.size.Add(int64(len(commit)) + recordOverhead)
+	j.pages.extend(j.head.Seq+1, j.last, commit)
+	j.head = head
 }
 
 // fencedOut knows both of the server's codes for a wrong last sequence; the
@@ -153,7 +174,7 @@ func (j *Journal) noted() mark {
 }
 
 func (j *Journal) damage(first events.Seq, cause error) error {
-	return &DamageError{First: first, Known: j.noted().Seq, Cause: cause}
+	return &DamageError{First: first, Known: j.noted().Seq, Cause: cause, Replica: j.replica}
 }
 
 // Sync makes the note of the head outlast a power cut. The events always do.

@@ -80,7 +80,7 @@ func (f *markFile) checkRealm(realm protocol.Realm) error {
 }
 
 func wrongRealm(stored, wanted protocol.Realm) error {
-	return fmt.Errorf("this home's log belongs to the realm %q, not %q: set that realm, or use another AUTHORITY_HOME", stored, wanted)
+	return unfitError{fmt.Errorf("this home's log belongs to the realm %q, not %q: set that realm, or use another AUTHORITY_HOME", stored, wanted)}
 }
 
 // note records m. The first mark of a log with events is synced, as it is what

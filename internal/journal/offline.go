@@ -3,6 +3,7 @@ package journal
 import (
 	"bytes"
 	"errors"
+	"fmt"
 
 	"github.com/agent-authority/authority/internal/events"
 )
@@ -11,16 +12,52 @@ import (
 // missing. Call it before the server starts: JetStream's own recovery cuts a file
 // off at the first bad record, and would destroy the sound events behind it.
 // Check leaves the hash chain to Replay.
+//
+// It also refuses a node's store, which alone could take writes that its cluster
+// never sees.
 func (l *StoreLock) Check() error {
+	if clustered(l.dir) {
+		return fmt.Errorf("%s is the store of a cluster's node, and cannot be served alone. Put the node's cluster.json back, "+
+			"or move the log with `authority audit export -o FILE` and, in another home, `authority restore FILE`", l.dir.Store())
+	}
+	return l.check(false)
+}
+
+// CheckReplica is Check for a node. A replica may be short or absent, since
+// JetStream fills it again from its own log and from the other nodes. One that is
+// damaged is refused, as JetStream might spread the loss; and so is a single
+// server's store, which it would delete.
+func (l *StoreLock) CheckReplica() error {
+	blocks, err := listBlocks(l.dir)
+	if err != nil {
+		return err
+	}
+	if len(blocks) > 0 && !clustered(l.dir) {
+		return fmt.Errorf("%s is the store of a single server, which a cluster would delete. Take it out of this home; to move its log, "+
+			"run `authority audit export -o FILE` in its own home, and `authority cluster init ... --restore FILE`", l.dir.Store())
+	}
+	err = l.check(true)
+	if damage, ok := errors.AsType[*DamageError](err); ok {
+		damage.Replica = true
+	}
+	return err
+}
+
+func (l *StoreLock) check(replica bool) error {
 	marks, err := readMark(l.dir)
 	if err != nil {
 		return err
 	}
 	v := verifier{noted: marks.mark}
 	err = eachRecord(l.dir, func(commit []byte) error {
-		v.head.Seq += events.Seq(bytes.Count(commit, []byte("\n")) + 1)
+		if !isBarrier(commit) {
+			v.head.Seq += events.Seq(bytes.Count(commit, []byte("\n")) + 1)
+		}
 		return nil
 	})
+	if bad, isBad := errors.AsType[*badRecord](err); replica && (err == nil || isBad && bad.final) {
+		return nil
+	}
 	return v.conclude(marks, err)
 }
 

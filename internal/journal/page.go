@@ -34,11 +34,13 @@ func (p page) through() events.Seq { return p.first + events.Seq(len(p.ends)) - 
 func (p page) holds(seq events.Seq) bool { return p.first <= seq && seq <= p.through() }
 
 func (p *page) add(commit []byte) {
+	if p.next++; isBarrier(commit) {
+		return
+	}
 	for line := range bytes.SplitSeq(commit, []byte("\n")) {
 		p.lines = append(append(p.lines, line...), '\n')
 		p.ends = append(p.ends, len(p.lines))
 	}
-	p.next++
 }
 
 // slice returns the event from, and as many more as fit in maxBytes.

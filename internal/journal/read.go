@@ -1,9 +1,9 @@
 package journal
 
 import (
-	"bytes"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/agent-authority/authority/internal/events"
 )
@@ -72,6 +72,10 @@ func (j *Journal) load(ctx context.Context, seq events.Seq, from, last commitSeq
 
 func (j *Journal) fetchPage(ctx context.Context, seq events.Seq, from, last commitSeq) (page, error) {
 	commits, err := j.fetch(ctx, from, last)
+	for err == nil && from+commitSeq(len(commits)) <= last && !slices.ContainsFunc(commits, holdsEvents) {
+		from += commitSeq(len(commits))
+		commits, err = j.fetch(ctx, from, last)
+	}
 	if err != nil {
 		return page{}, err
 	}
@@ -90,14 +94,23 @@ func (j *Journal) fetchPage(ctx context.Context, seq events.Seq, from, last comm
 	return p, nil
 }
 
-// locate returns the commit that holds seq. An index would grow with the log,
-// so a reader who does not go on from a kept page pays for a binary search.
+func holdsEvents(commit []byte) bool { return !isBarrier(commit) }
+
+// locate returns the commit from which to read on to seq. An index would grow
+// with the log, so a reader who does not go on from a kept page pays for a search.
 func (j *Journal) locate(ctx context.Context, seq events.Seq, last commitSeq) (commitSeq, error) {
 	if before, found := j.pages.find(seq - 1); found && before.through() == seq-1 {
 		return before.next, nil
 	}
-	// Every commit holds at least one event.
-	low, high := commitSeq(1), min(last, commitSeq(seq))
+	return j.search(ctx, seq, last)
+}
+
+// search returns the commit that holds seq.
+func (j *Journal) search(ctx context.Context, seq events.Seq, last commitSeq) (commitSeq, error) {
+	low, high := commitSeq(1), last
+	if !j.replica {
+		high = min(last, commitSeq(seq)) // every commit holds at least one event
+	}
 	for low < high {
 		middle := high - (high-low)/2
 		commit, err := j.get(ctx, middle)
@@ -111,11 +124,4 @@ func (j *Journal) locate(ctx context.Context, seq events.Seq, last commitSeq) (c
 		}
 	}
 	return low, nil
-}
-
-// firstEvent returns the number of a commit's first event, or 0 if it has none.
-func firstEvent(commit []byte) events.Seq {
-	line, _, _ := bytes.Cut(commit, []byte("\n"))
-	e, _ := events.DecodeEnvelope(line)
-	return e.Seq
 }

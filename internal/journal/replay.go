@@ -24,15 +24,12 @@ var ErrNotInLog = errors.New("it does not end at an event of this log")
 // returns ErrNotInLog, it has not called apply.
 func (j *Journal) Resume(ctx context.Context, from events.Head, apply func(events.Verified) error) (events.Head, error) {
 	j.sure = false
-	// Stream.Info would write to the handle that readers share.
-	stream, err := j.js.Stream(ctx, StreamName)
+	last, size, err := j.end(ctx)
 	if err != nil {
-		return events.Head{}, fmt.Errorf("finding the log's end: %w", err)
+		return events.Head{}, err
 	}
-	state := stream.CachedInfo().State
-	last := commitSeq(state.LastSeq)
 
-	v := verifier{realm: j.realm, noted: j.noted(), apply: apply}
+	v := verifier{realm: j.realm, noted: j.noted(), apply: apply, replica: j.replica}
 	first, err := j.skip(ctx, &v, from, last)
 	if err == nil {
 		err = j.each(ctx, first, last, v.commit)
@@ -40,19 +37,39 @@ func (j *Journal) Resume(ctx context.Context, from events.Head, apply func(event
 	if errors.Is(err, errMissing) {
 		err = v.damage(err)
 	}
-	if err == nil {
-		err = v.finish()
-	}
-	if err == nil {
-		err = j.note(v.head)
+	// A replica that is shorter than it was gets the rest from the others.
+	behind := j.replica && v.head.Seq < v.noted.Seq
+	if err == nil && !behind {
+		if err = v.finish(); err == nil {
+			err = j.note(v.head)
+		}
 	}
 	if err != nil {
 		return v.head, err
 	}
-	j.sure, j.head, j.last = true, v.head, last
-	j.size.Store(int64(state.Bytes))
+	j.sure, j.head, j.last = !behind, v.head, last
+	j.size.Store(size)
 	j.pages.endAt(v.head.Seq, last)
 	return v.head, nil
+}
+
+// end returns the log's last commit, and its size.
+func (j *Journal) end(ctx context.Context) (last commitSeq, size int64, err error) {
+	if j.replica {
+		blocks, _ := listBlocks(j.dir) // the size is only for show
+		for _, b := range blocks {
+			size += b.size
+		}
+		last, err = j.replicaEnd(ctx)
+		return last, size, err
+	}
+	// Stream.Info would write to the handle that readers share.
+	stream, err := j.js.Stream(ctx, StreamName)
+	if err != nil {
+		return 0, 0, fmt.Errorf("finding the log's end: %w", err)
+	}
+	state := stream.CachedInfo().State
+	return commitSeq(state.LastSeq), int64(state.Bytes), nil
 }
 
 // skip takes v past the commit that holds from, and returns the next one.
@@ -60,7 +77,7 @@ func (j *Journal) skip(ctx context.Context, v *verifier, from events.Head, last 
 	if from.Seq == 0 {
 		return 1, nil
 	}
-	holder, err := j.locate(ctx, from.Seq, last)
+	holder, err := j.search(ctx, from.Seq, last)
 	var commit []byte
 	if err == nil {
 		commit, err = j.get(ctx, holder)
@@ -113,13 +130,17 @@ func (j *Journal) each(ctx context.Context, from, through commitSeq, use func([]
 
 // verifier follows a log from its first commit.
 type verifier struct {
-	realm protocol.Realm // any, if empty
-	noted mark
-	apply func(events.Verified) error
-	head  events.Head
+	realm   protocol.Realm // any, if empty
+	noted   mark
+	apply   func(events.Verified) error
+	head    events.Head
+	replica bool
 }
 
 func (v *verifier) commit(data []byte) error {
+	if isBarrier(data) && firstEvent(data) == v.head.Seq+1 {
+		return nil
+	}
 	for line := range bytes.SplitSeq(data, []byte("\n")) {
 		e, err := events.Verify(v.head, line)
 		if err != nil {
@@ -153,5 +174,5 @@ func (v *verifier) finish() error {
 }
 
 func (v *verifier) damage(cause error) error {
-	return &DamageError{First: v.head.Seq + 1, Known: v.noted.Seq, Cause: cause}
+	return &DamageError{First: v.head.Seq + 1, Known: v.noted.Seq, Cause: cause, Replica: v.replica}
 }

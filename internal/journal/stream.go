@@ -17,15 +17,24 @@ import (
 // log and is refused, and does not start a second one.
 const StreamName = "AUTHORITY"
 
-func streamConfig(realm protocol.Realm) jetstream.StreamConfig {
+// unfitError says that the store is sound, but not one that may be served here.
+type unfitError struct{ error }
+
+func streamConfig(realm protocol.Realm, replica bool) jetstream.StreamConfig {
+	replicas := 1
+	if replica {
+		replicas = Replicas
+	}
 	return jetstream.StreamConfig{
-		Name:       StreamName,
-		Subjects:   []string{realm.Log()},
-		Storage:    jetstream.FileStorage,
-		Retention:  jetstream.LimitsPolicy,
-		Discard:    jetstream.DiscardNew,
-		DenyDelete: true,
-		DenyPurge:  true,
+		Replicas:    replicas,
+		AllowDirect: replica,
+		Name:        StreamName,
+		Subjects:    []string{realm.Log()},
+		Storage:     jetstream.FileStorage,
+		Retention:   jetstream.LimitsPolicy,
+		Discard:     jetstream.DiscardNew,
+		DenyDelete:  true,
+		DenyPurge:   true,
 		// The fence does this job, and a start reads the whole window again.
 		Duplicates: 100 * time.Millisecond,
 	}
@@ -43,17 +52,20 @@ func (j *Journal) openStream(ctx context.Context) (jetstream.Stream, error) {
 		if j.marks.expectsEvents() || slices.ContainsFunc(blocks, func(b block) bool { return b.size > 0 }) {
 			return nil, j.damage(1, errNoStream)
 		}
-		stream, err = j.js.CreateStream(ctx, streamConfig(j.realm))
+		stream, err = j.js.CreateStream(ctx, streamConfig(j.realm, j.replica))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("opening the log's stream: %w", err)
 	}
-	return stream, checkConfig(stream.CachedInfo().Config, j.realm)
+	if err := checkConfig(stream.CachedInfo().Config, j.realm, j.replica); err != nil {
+		return nil, unfitError{err}
+	}
+	return stream, nil
 }
 
 // checkConfig refuses settings under which JetStream would drop, change or fail
 // to sync events. A size limit is safe so long as it refuses new writes.
-func checkConfig(c jetstream.StreamConfig, realm protocol.Realm) error {
+func checkConfig(c jetstream.StreamConfig, realm protocol.Realm, replica bool) error {
 	if len(c.Subjects) == 1 && c.Subjects[0] != realm.Log() {
 		if tokens := strings.Split(c.Subjects[0], "."); len(tokens) > 1 {
 			if stored := protocol.Realm(tokens[len(tokens)-2]); stored.Log() == c.Subjects[0] {
@@ -68,6 +80,8 @@ func checkConfig(c jetstream.StreamConfig, realm protocol.Realm) error {
 	}{
 		{"subjects", !slices.Equal(c.Subjects, []string{realm.Log()})},
 		{"storage", c.Storage != jetstream.FileStorage},
+		{"num_replicas", replica && c.Replicas != Replicas},
+		{"allow_direct", replica && !c.AllowDirect},
 		{"retention", c.Retention != jetstream.LimitsPolicy},
 		{"discard", c.Discard != jetstream.DiscardNew},
 		{"max_age", c.MaxAge > 0},

@@ -34,6 +34,11 @@ type Keys struct {
 	// Made lists the files that Ensure had to make. Beside a log that is not
 	// empty, those were lost.
 	Made []string
+	// Route is how the nodes of a cluster know each other; nil for a single server.
+	Route *tls.Config
+
+	// shared says that the keys are a cluster's, and none may be made.
+	shared bool
 }
 
 // Ensure reads the keys in dir, making any that is absent. A file that is there
@@ -46,21 +51,7 @@ func Ensure(dir home.Dir, realm protocol.Realm) (*Keys, error) {
 		return nil, fmt.Errorf("making the folder for keys: %w", err)
 	}
 	k := &Keys{Local: map[protocol.Principal]string{}}
-	if err := k.local(dir, realm, protocol.LocalAgent, protocol.RoleAgent); err != nil {
-		return nil, err
-	}
-	if err := k.local(dir, realm, protocol.LocalOperator, protocol.RoleOperator); err != nil {
-		return nil, err
-	}
-	seed, err := k.secret(filepath.Join(dir.Keys(), "signing.key"), "AUTHORITY SIGNING KEY")
-	if err != nil {
-		return nil, err
-	}
-	k.Signing = ed25519.NewKeyFromSeed(seed[:])
-	if k.Secret, err = k.secret(filepath.Join(dir.Keys(), "digest.key"), "AUTHORITY DIGEST KEY"); err != nil {
-		return nil, err
-	}
-	if err := k.identity(filepath.Join(dir.Keys(), "tls.pem")); err != nil {
+	if err := k.read(dir, realm); err != nil {
 		return nil, err
 	}
 	if len(k.Made) > 0 {
@@ -71,10 +62,31 @@ func Ensure(dir home.Dir, realm protocol.Realm) (*Keys, error) {
 	return k, nil
 }
 
+func (k *Keys) read(dir home.Dir, realm protocol.Realm) error {
+	if err := k.local(dir, realm, protocol.LocalAgent, protocol.RoleAgent); err != nil {
+		return err
+	}
+	if err := k.local(dir, realm, protocol.LocalOperator, protocol.RoleOperator); err != nil {
+		return err
+	}
+	seed, err := k.secret(filepath.Join(dir.Keys(), "signing.key"), "AUTHORITY SIGNING KEY")
+	if err != nil {
+		return err
+	}
+	k.Signing = ed25519.NewKeyFromSeed(seed[:])
+	if k.Secret, err = k.secret(filepath.Join(dir.Keys(), "digest.key"), "AUTHORITY DIGEST KEY"); err != nil {
+		return err
+	}
+	return k.identity(filepath.Join(dir.Keys(), "tls.pem"))
+}
+
 // ensure calls write if nothing is at path. Losing a race to make it is fine.
 func (k *Keys) ensure(path string, write func() error) error {
 	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
 		return err
+	}
+	if k.shared {
+		return k.unusable(path+" is missing", "")
 	}
 	err := write()
 	if err == nil {
@@ -100,14 +112,14 @@ func (k *Keys) local(dir home.Dir, realm protocol.Realm, name protocol.Principal
 	}
 	f, err := creds.Read(path)
 	if err != nil {
-		return fmt.Errorf("%w; remove it to have a new key made", err)
+		return k.unusable(err.Error(), "; remove it to have a new key made")
 	}
 	if f.Realm != realm {
 		return fmt.Errorf("%s belongs to the realm %q, not %q: a home keeps its realm, so set that one or use another AUTHORITY_HOME", path, f.Realm, realm)
 	}
 	public, err := creds.PublicKey(f.Seed)
 	if err != nil || f.Key != "" && f.Key != public || f.Name != name || f.Role != role {
-		return fmt.Errorf("%s does not hold the key of the local %s; remove it to have a new one made", path, role)
+		return k.unusable(fmt.Sprintf("%s does not hold the key of the local %s", path, role), "; remove it to have a new one made")
 	}
 	k.Local[name] = public
 	return nil
@@ -133,11 +145,19 @@ func (k *Keys) secret(path, label string) (secret [32]byte, err error) {
 	}
 	block, _ := pem.Decode(raw)
 	if block == nil || block.Type != label || copy(secret[:], block.Bytes) != len(secret) || !bytes.Equal(block.Bytes, withSum(secret)) {
-		return secret, damaged(path, "what the log holds under the old key can then not be checked against it")
+		return secret, k.damaged(path, "what the log holds under the old key can then not be checked against it")
 	}
 	return secret, nil
 }
 
-func damaged(path, cost string) error {
-	return fmt.Errorf("the key file %s is damaged: put it back from a backup, or remove it to have a new one made (%s)", path, cost)
+func (k *Keys) damaged(path, cost string) error {
+	return k.unusable("the key file "+path+" is damaged", ": put it back from a backup, or remove it to have a new one made ("+cost+")")
+}
+
+// unusable adds the remedy to a fault: a single server's, or else a node's.
+func (k *Keys) unusable(fault, remedy string) error {
+	if k.shared {
+		remedy = ". A node never makes a key: copy the folder keys from another node's home"
+	}
+	return errors.New(fault + remedy)
 }

@@ -41,7 +41,7 @@ func (k *Keys) identity(path string) error {
 		err = leaf.CheckSignature(leaf.SignatureAlgorithm, leaf.RawTBSCertificate, leaf.Signature)
 	}
 	if err != nil {
-		return damaged(path, "every other machine then needs new credentials")
+		return k.damaged(path, "every other machine then needs new credentials")
 	}
 	k.CertificatePEM = string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: k.TLS.Certificate[0]}))
 	return nil

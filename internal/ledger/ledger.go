@@ -28,15 +28,29 @@ type Config struct {
 	Decider *decide.Decider
 	Now     func() time.Time
 	Logger  *slog.Logger
-	// Probe is stored after a fault, to show that storing works again.
+	// Probe is stored after a fault, to show that storing works again, and on
+	// taking over, to fence out whoever wrote before.
 	Probe decide.Command
+	// Shared is nil if no other process writes to the log.
+	Shared Shared
+}
+
+// Shared is a log that several processes take turns to write.
+type Shared interface {
+	// Leads reports whether it is this process's turn. It may be wrong.
+	Leads() bool
+	// Follow applies some of what others have stored, and reports whether there
+	// may be more. If it fails and whole is false, the state is lost.
+	Follow(context.Context, *projection.State) (more, whole bool, err error)
+	// Confirm is Append without events.
+	Confirm(context.Context) error
 }
 
 // Observer hears of what has been stored. It is called on the loop, so it must
 // not block, call Do, or keep the state.
 type Observer interface {
 	// Loaded says that the state was read from the log: at the start, and again
-	// after a fault.
+	// after a fault. When another process takes over, it is given an empty state.
 	Loaded(*projection.State)
 	// Stored says that a commit has been acknowledged.
 	Stored([]events.Verified)
@@ -44,9 +58,16 @@ type Observer interface {
 
 // Step is one turn at the state. Every field is optional.
 type Step struct {
-	// By is the principal who asks. The step is refused if it has ended.
-	By      protocol.Principal
+	// By is the principal who asks. The step is refused if it has ended. On a
+	// shared log a commit follows it, with or without events: only that shows
+	// that the state which it saw was current.
+	By protocol.Principal
+	// MayLag does without that commit, for a step that gives no answer.
+	MayLag  bool
 	Command decide.Command
+	// Once names the request behind Command, which is passed over if the log
+	// shows that it was carried out. See projection.Deeds.
+	Once projection.Deed
 	// Read sees the state once Command's events are applied. It must not change
 	// it, keep any of it that changes, or let anyone else know: those events may
 	// never be stored. Its error is the step's.
@@ -62,6 +83,8 @@ type View struct {
 	Principals projection.Principals
 	// Fault is why nothing can be stored just now, or nil.
 	Fault error
+	// Term counts the times that storing has begun, or begun again.
+	Term int
 	// Replaced is closed when there is a newer View.
 	Replaced chan struct{}
 }
@@ -73,8 +96,10 @@ type Ledger struct {
 	steps    chan *pending
 	stopped  chan struct{}
 	view     atomic.Pointer[View]
-	// state belongs to Run, and is not to be trusted during a fault.
-	state *projection.State
+	// state belongs to Run. It is nil from a fault until it has been read again.
+	state  *projection.State
+	copies chan chan *projection.State
+	term   int
 }
 
 type pending struct {
@@ -83,9 +108,14 @@ type pending struct {
 	done chan struct{}
 }
 
-// Open replays the log.
+// Open replays the log. A shared one may have to wait for the other processes,
+// and is left to Run.
 func Open(ctx context.Context, config Config) (*Ledger, error) {
-	l := &Ledger{config: config, steps: make(chan *pending, 1024), stopped: make(chan struct{})}
+	l := &Ledger{config: config, steps: make(chan *pending, 1024), stopped: make(chan struct{}), copies: make(chan chan *projection.State)}
+	l.view.Store(&View{Policy: &projection.Policy{}, Fault: ErrStarting, Replaced: make(chan struct{})})
+	if config.Shared != nil {
+		return l, nil
+	}
 	var err error
 	if l.state, err = config.Load(ctx); err != nil {
 		return nil, err
@@ -102,7 +132,7 @@ func (l *Ledger) View() *View { return l.view.Load() }
 // to have been stored. It takes no context: a turn once asked for is taken.
 func (l *Ledger) Do(step Step) error {
 	if fault := l.View().Fault; fault != nil {
-		return cannotStore(fault)
+		return l.cannotStore(fault)
 	}
 	p := &pending{Step: step, done: make(chan struct{})}
 	select {
@@ -116,6 +146,25 @@ func (l *Ledger) Do(step Step) error {
 	case <-l.stopped:
 		return errStopped
 	}
+}
+
+// Copy returns a copy of the stored state, whether or not this process writes
+// the log. It returns nil while the state is not known.
+func (l *Ledger) Copy() *projection.State {
+	copied := make(chan *projection.State, 1)
+	select {
+	case l.copies <- copied:
+		return <-copied
+	case <-l.stopped:
+		return nil
+	}
+}
+
+func (l *Ledger) copy() *projection.State {
+	if l.state == nil {
+		return nil
+	}
+	return l.state.Clone()
 }
 
 // Get is Do for a step that returns what it read.
@@ -133,21 +182,26 @@ func Get[T any](l *Ledger, by protocol.Principal, cmd decide.Command, read func(
 
 var errStopped = &protocol.Error{Code: protocol.CodeUnavailable, Message: "the authority is stopping. Start it again with `authority serve`."}
 
-func cannotStore(fault error) error {
+func (l *Ledger) cannotStore(fault error) error {
+	if l.config.Shared != nil {
+		return &protocol.Error{Code: protocol.CodeUnavailable, Message: "the cluster has no node that can store its log just now (" + fault.Error() +
+			"). Two of its three nodes must run and reach each other; see `authority status`."}
+	}
 	return &protocol.Error{Code: protocol.CodeUnavailable, Message: "the authority cannot store its log (" + fault.Error() +
 		"), and decides nothing that it cannot store. Check for a full disk, then restart it."}
 }
 
 func (l *Ledger) publish(fault error) {
 	old := l.view.Load()
-	view := &View{Fault: fault, Replaced: make(chan struct{})}
-	if fault != nil {
+	if fault == nil && old.Fault != nil {
+		l.term++
+	}
+	view := &View{Fault: fault, Term: l.term, Replaced: make(chan struct{})}
+	if l.state == nil {
 		view.Head, view.Policy, view.Principals = old.Head, old.Policy, old.Principals
 	} else {
 		view.Head, view.Policy, view.Principals = l.state.Head, l.state.Policy, l.state.Principals
 	}
 	l.view.Store(view)
-	if old != nil {
-		close(old.Replaced)
-	}
+	close(old.Replaced)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/oklog/ulid/v2"
 
 	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/internal/projection"
 	"github.com/agent-authority/authority/protocol"
 )
 
@@ -21,8 +22,6 @@ const (
 
 	// appendTimeout is how a full disk shows: JetStream does not say so.
 	appendTimeout = 5 * time.Second
-	firstRetry    = 250 * time.Millisecond
-	longestRetry  = 30 * time.Second
 )
 
 // commit is the steps that share one append.
@@ -30,20 +29,43 @@ type commit struct {
 	steps  []*pending
 	events []events.Verified
 	bytes  int
+	// due says that it must be stored, even without events.
+	due bool
 }
 
 // Run runs the loop until ctx ends.
 func (l *Ledger) Run(ctx context.Context, observer Observer) {
 	defer close(l.stopped)
 	l.observer = observer
-	observer.Loaded(l.state)
+	for writing := l.config.Shared == nil; writing || l.regain(ctx); writing = false {
+		observer.Loaded(l.state)
+		if !l.write(ctx) {
+			return
+		}
+	}
+}
+
+// write takes steps until a commit fails or the turn is another's. It returns
+// false if ctx ends first.
+func (l *Ledger) write(ctx context.Context) bool {
+	var check <-chan time.Time
+	if l.config.Shared != nil {
+		check = time.Tick(followEvery)
+	}
 	for {
 		select {
 		case <-ctx.Done():
-			return
+			return false
+		case copied := <-l.copies:
+			copied <- l.copy()
+		case <-check:
+			if !l.config.Shared.Leads() {
+				l.publish(ErrFollowing)
+				return true
+			}
 		case first := <-l.steps:
-			if err := l.store(ctx, l.gather(first)); err != nil && !l.recover(ctx, err) {
-				return
+			if l.store(ctx, l.gather(first)) != nil {
+				return true
 			}
 		}
 	}
@@ -55,7 +77,8 @@ func (l *Ledger) gather(next *pending) *commit {
 	c := &commit{}
 	for {
 		next.err = l.take(c, next.Step)
-		if c.steps = append(c.steps, next); len(c.events) == 0 || c.bytes >= fullCommit || len(c.steps) >= maxSteps {
+		c.due = c.due || len(c.events) > 0 || l.config.Shared != nil && next.By != "" && !next.MayLag
+		if c.steps = append(c.steps, next); !c.due || c.bytes >= fullCommit || len(c.steps) >= maxSteps {
 			return c
 		}
 		select {
@@ -71,10 +94,10 @@ func (l *Ledger) take(c *commit, step Step) error {
 	if step.By != "" && !l.state.Principals[step.By].Live(now) {
 		return &protocol.Error{Code: protocol.CodeRefused, Message: fmt.Sprintf("the credentials of %q are revoked or expired", step.By)}
 	}
-	if step.Command != nil {
+	if step.Command != nil && !l.state.Deeds.Has(step.Once) {
 		drafts, err := l.config.Decider.Decide(l.state, step.Command, now)
 		if err == nil {
-			err = l.apply(c, drafts, now)
+			err = l.apply(c, drafts, step.Once, now)
 		}
 		if err != nil {
 			return err
@@ -88,11 +111,14 @@ func (l *Ledger) take(c *commit, step Step) error {
 
 // apply seals all of a step's events before it applies any, so that a step that
 // cannot be stored leaves no trace.
-func (l *Ledger) apply(c *commit, drafts []events.Draft, now time.Time) error {
+func (l *Ledger) apply(c *commit, drafts []events.Draft, deed projection.Deed, now time.Time) error {
 	sealed, head, size := c.events, l.state.Head, 0
-	for _, draft := range drafts {
-		id := ulid.MustNewDefault(now)
-		e, err := events.Seal(head, events.ID(id.String()), now, draft)
+	for i, draft := range drafts {
+		id := ulid.MustNewDefault(now).String()
+		if i == len(drafts)-1 {
+			id = id[:len(id)-len(deed)] + string(deed)
+		}
+		e, err := events.Seal(head, events.ID(id), now, draft)
 		if err != nil {
 			return &protocol.Error{Code: protocol.CodeInvalid, Message: err.Error()}
 		}
@@ -113,15 +139,14 @@ func (l *Ledger) apply(c *commit, drafts []events.Draft, now time.Time) error {
 // holding an allow that the log has never seen.
 func (l *Ledger) store(ctx context.Context, c *commit) error {
 	var err error
-	if len(c.events) > 0 {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), appendTimeout)
-		err = l.config.Append(ctx, c.events)
-		cancel()
-		l.publish(err)
+	if c.due {
+		if err = l.append(context.WithoutCancel(ctx), c.events); err != nil || len(c.events) > 0 {
+			l.publish(err)
+		}
 	}
 	for _, p := range c.steps {
 		if err != nil {
-			p.err = cannotStore(err)
+			p.err = l.cannotStore(err)
 		} else if p.err == nil && p.Stored != nil {
 			p.Stored()
 		}
@@ -135,46 +160,17 @@ func (l *Ledger) store(ctx context.Context, c *commit) error {
 	return err
 }
 
-// recover refuses every step until the log has been read again and has taken a
-// new commit, which also fences out the one that failed, should it still be on
-// its way. It returns false if ctx ends first.
-func (l *Ledger) recover(ctx context.Context, fault error) bool {
-	l.config.Logger.Error("cannot store the log; denying every call until it can", "error", fault)
-	for pause := firstRetry; l.refuseFor(ctx, pause); pause = min(2*pause, longestRetry) {
-		if fault = l.reload(ctx); fault == nil {
-			l.config.Logger.Info("storing the log again")
-			l.publish(nil)
-			l.observer.Loaded(l.state)
-			return true
-		}
-		l.publish(fault)
-	}
-	return false
-}
-
-func (l *Ledger) reload(ctx context.Context) (err error) {
-	if l.state, err = l.config.Load(ctx); err != nil {
-		return err
-	}
-	c := &commit{}
-	if err := l.take(c, Step{Command: l.config.Probe}); err != nil {
-		return err
-	}
+// append stores one commit. If that fails, only the log knows the state.
+func (l *Ledger) append(ctx context.Context, evs []events.Verified) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, appendTimeout)
 	defer cancel()
-	return l.config.Append(ctx, c.events)
-}
-
-func (l *Ledger) refuseFor(ctx context.Context, pause time.Duration) bool {
-	for over := time.After(pause); ; {
-		select {
-		case <-ctx.Done():
-			return false
-		case <-over:
-			return true
-		case p := <-l.steps:
-			p.err = cannotStore(l.View().Fault)
-			close(p.done)
-		}
+	if len(evs) > 0 {
+		err = l.config.Append(ctx, evs)
+	} else {
+		err = l.config.Shared.Confirm(ctx)
 	}
+	if err != nil {
+		l.state = nil
+	}
+	return err
 }

@@ -29,6 +29,7 @@ type State struct {
 	// Calls are the intents not yet decided: between commits, the open asks.
 	Calls   map[protocol.IntentID]*Call
 	Decided Decided
+	Deeds   Deeds
 	// Checkpoint is the latest log.checkpoint event.
 	Checkpoint events.Head
 	// Notified is the last event whose notifications have been handled.
@@ -69,6 +70,7 @@ func (e *UnknownEventError) Error() string {
 func (s *State) Apply(e events.Verified) error {
 	s.Head, s.LastActed[e.Principal] = e.Head(), e.At
 	s.Decided.forget(e.At)
+	s.Deeds = s.Deeds.with(&e.Event)
 	switch data := e.Data.(type) {
 	case events.PolicyLoaded:
 		s.Policy = s.Policy.loaded(&e.Envelope, data)

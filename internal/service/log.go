@@ -25,6 +25,11 @@ func (s *service) log(r *request) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	if body.WaitMS == 0 { // its reader takes the head for the log's end
+		if err := s.confirm(r.by.Name); err != nil {
+			return nil, err
+		}
+	}
 	wait, cancel := context.WithTimeout(r.ctx, time.Duration(min(body.WaitMS, maxLogWait.Milliseconds()))*time.Millisecond)
 	defer cancel()
 	page := admin.LogPage{Through: body.After, Head: s.awaitEvent(wait, body.After)}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/agent-authority/authority/config"
 	"github.com/agent-authority/authority/internal/admin"
+	"github.com/agent-authority/authority/internal/decide"
 	"github.com/agent-authority/authority/internal/events"
 	"github.com/agent-authority/authority/internal/ledger"
 	"github.com/agent-authority/authority/internal/policyfiles"
@@ -97,10 +98,15 @@ func (s *service) reloadPolicy(by protocol.Principal, force bool) error {
 		seen.taken = false
 	}
 
-	command := s.decider.OwnPolicy(by, s.ledger.View().Policy.Own, sources, loaded.Decision())
-	if err := s.ledger.Do(ledger.Step{Command: command}); err != nil {
-		w.stamp.taken = false
-		return err
+	var command decide.LoadPolicy
+	if s.node != nil {
+		loaded.Warnings = append(slices.Clip(loaded.Warnings), s.node.ignored(sources, loaded)...)
+	} else {
+		command = s.decider.OwnPolicy(by, s.ledger.View().Policy.Own, sources, loaded.Decision())
+		if err := s.ledger.Do(ledger.Step{Command: command}); err != nil {
+			w.stamp.taken = false
+			return err
+		}
 	}
 	known := w.faults(s.first)
 	w.stamp, w.sources, w.settings, w.problems, w.settingsFault = seen, sources, loaded, command.Problems, settingsFault
@@ -141,8 +147,10 @@ func (w *policyWatch) faults(first settings.Settings) []string {
 
 // policyStatus describes the policy in force, and what is wrong with the settings.
 func (s *service) policyStatus() (admin.PolicyStatus, []string) {
-	own := s.ledger.View().Policy.Own
-	status := admin.PolicyStatus{Digest: own.Digest, LoadedAt: own.LoadedAt, Files: paths(own.Files)}
+	var status admin.PolicyStatus
+	if own := s.ledger.View().Policy.Own; own != nil { // a node may not have read the log yet
+		status = admin.PolicyStatus{Digest: own.Digest, LoadedAt: own.LoadedAt, Files: paths(own.Files)}
+	}
 	s.policy.mu.Lock()
 	defer s.policy.mu.Unlock()
 	status.Problems = s.policy.problems

@@ -26,7 +26,7 @@ func (s *service) addPrincipal(r *request, body admin.NewPrincipal) (admin.Enrol
 		return admin.Enrolment{}, err
 	}
 	enrolment := admin.Enrolment{Principal: admin.PrincipalOf(s.ledger.View().Principals[body.Name]), Realm: s.first.Realm, Addresses: s.bus.Addresses()}
-	if s.first.Listen != "" {
+	if s.listens() {
 		enrolment.Certificate = s.keys.CertificatePEM
 	}
 	return enrolment, nil

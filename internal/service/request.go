@@ -3,6 +3,8 @@ package service
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
+	"encoding/base32"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -20,6 +22,13 @@ type request struct {
 	ctx  context.Context
 	by   projection.Principal
 	gate *gate
+}
+
+// deed names the request, which has one reply subject however often it is sent.
+func (r *request) deed() projection.Deed {
+	const ulidAlphabet = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s %s %s", r.ReplyTo, r.Verb, r.Data))
+	return projection.Deed(base32.NewEncoding(ulidAlphabet).EncodeToString(sum[:])[:projection.DeedLength])
 }
 
 // handler returns the body of the reply.
@@ -79,7 +88,13 @@ func (s *service) handle(r *request) (body []byte, err error) {
 			body, err = nil, &protocol.Error{Code: protocol.CodeInvalid, Message: "it met a fault in the authority; please report it, with the service's output"}
 		}
 	}()
-	r.by = s.ledger.View().Principals[r.Principal]
+	if r.by = s.known()[r.Principal]; r.by.Name == "" {
+		// Another node let it in, so this one's state may be old.
+		if err := s.confirm(r.Principal); err != nil {
+			return nil, err
+		}
+		r.by = s.known()[r.Principal]
+	}
 	route, known := routes[r.Verb]
 	switch {
 	case !r.by.Live(s.Now()):

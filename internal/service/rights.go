@@ -16,17 +16,31 @@ func (s *service) grant(r *request, body admin.NewGrant) (admin.Grant, error) {
 		By: r.by, ID: body.ID, GrantPattern: body.GrantPattern, Scope: body.Scope,
 		Session: body.Session, Owner: body.Principal, Project: body.Project, ForMS: body.ForMS,
 	}
-	return s.findGrant(r, command, body.ID)
+	return once(s, r, command, func(state *projection.State, now time.Time) (admin.Grant, error) {
+		return findGrant(state, r, body.ID, now)
+	})
 }
 
-func (s *service) findGrant(r *request, first decide.Command, id events.GrantID) (admin.Grant, error) {
-	return ledger.Get(s.ledger, r.by.Name, first, func(state *projection.State, now time.Time) (admin.Grant, error) {
-		g, err := decide.FindGrant(state, r.by, id, now)
-		if err != nil {
-			return admin.Grant{}, err
-		}
-		return admin.GrantOf(g), nil
-	})
+// once is ledger.Get for a command that must not be carried out again when its
+// request comes again.
+func once[T any](s *service, r *request, command decide.Command, read func(*projection.State, time.Time) (T, error)) (result T, _ error) {
+	var got T
+	err := s.ledger.Do(ledger.Step{By: r.by.Name, Command: command, Once: r.deed(), Read: func(state *projection.State, now time.Time) (err error) {
+		got, err = read(state, now)
+		return err
+	}})
+	if err != nil {
+		return result, err
+	}
+	return got, nil
+}
+
+func findGrant(state *projection.State, r *request, id events.GrantID, now time.Time) (admin.Grant, error) {
+	g, err := decide.FindGrant(state, r.by, id, now)
+	if err != nil {
+		return admin.Grant{}, err
+	}
+	return admin.GrantOf(g), nil
 }
 
 func (s *service) grants(r *request, _ admin.None) ([]admin.Grant, error) {
@@ -40,9 +54,14 @@ func (s *service) grants(r *request, _ admin.None) ([]admin.Grant, error) {
 }
 
 func (s *service) revoke(r *request, body admin.Revoke) (admin.Grant, error) {
-	g, err := s.findGrant(r, nil, body.ID)
+	g, err := ledger.Get(s.ledger, r.by.Name, nil, func(state *projection.State, now time.Time) (admin.Grant, error) {
+		if state.Deeds.Has(r.deed()) { // its first reply was lost
+			return admin.Grant{ID: body.ID}, nil
+		}
+		return findGrant(state, r, body.ID, now)
+	})
 	if err == nil {
-		_, err = s.do(r, decide.RevokeGrant{By: r.by, ID: g.ID})
+		err = s.ledger.Do(ledger.Step{By: r.by.Name, Command: decide.RevokeGrant{By: r.by, ID: g.ID}, Once: r.deed()})
 	}
 	return g, err
 }
@@ -60,7 +79,7 @@ func (s *service) yolo(r *request, body protocol.SessionRequest) (admin.Yolo, er
 }
 
 func (s *service) window(r *request, first decide.Command, session protocol.SessionID) (admin.Yolo, error) {
-	yolo, err := ledger.Get(s.ledger, r.by.Name, first, func(state *projection.State, now time.Time) (admin.Yolo, error) {
+	yolo, err := once(s, r, first, func(state *projection.State, now time.Time) (admin.Yolo, error) {
 		ref, err := s.decider.Session(state, r.by, session)
 		return admin.YoloOf(state, ref, now), err
 	})
@@ -75,7 +94,7 @@ func (s *service) sessions(r *request, _ admin.None) ([]admin.Session, error) {
 }
 
 func (s *service) trust(r *request, body admin.Trust) (protocol.Done, error) {
-	return s.do(r, trustOf(r, body))
+	return protocol.Done{}, s.ledger.Do(ledger.Step{By: r.by.Name, Command: trustOf(r, body), Once: r.deed()})
 }
 
 func (s *service) trusted(r *request, body admin.Trust) (bool, error) {

@@ -69,6 +69,8 @@ var routes = map[protocol.Verb]route{
 
 	admin.VerbTrust:           {fullOperators, typed((*service).trust)},
 	admin.VerbReload:          {fullOperators, typed((*service).reload)},
+	admin.VerbReplacePolicy:   {fullOperators, typed((*service).replacePolicy)},
+	verbStopThisNode:          {fullOperators, typed((*service).shutDown)},
 	admin.VerbStop:            {fullOperators, typed((*service).shutDown)},
 	admin.VerbAddPrincipal:    {fullOperators, typed((*service).addPrincipal)},
 	admin.VerbPrincipals:      {fullOperators, typed((*service).principals)},

@@ -15,6 +15,7 @@ import (
 	"github.com/agent-authority/authority/internal/admin"
 	"github.com/agent-authority/authority/internal/bus"
 	"github.com/agent-authority/authority/internal/chain"
+	"github.com/agent-authority/authority/internal/cluster"
 	"github.com/agent-authority/authority/internal/decide"
 	"github.com/agent-authority/authority/internal/events"
 	"github.com/agent-authority/authority/internal/home"
@@ -23,6 +24,7 @@ import (
 	"github.com/agent-authority/authority/internal/ledger"
 	"github.com/agent-authority/authority/internal/monitor"
 	"github.com/agent-authority/authority/internal/notify"
+	"github.com/agent-authority/authority/internal/projection"
 	"github.com/agent-authority/authority/internal/settings"
 	"github.com/agent-authority/authority/internal/version"
 	"github.com/agent-authority/authority/protocol"
@@ -65,8 +67,10 @@ type service struct {
 	desk     *chain.Desk
 	notifier *notify.Notifier
 	monitor  *monitor.Monitor
-	policy   policyWatch
-	gates    gates
+	// node is nil for a single server.
+	node   *node
+	policy policyWatch
+	gates  gates
 	// snapshotAt is the last event in the latest snapshot.
 	snapshotAt atomic.Uint64
 	// warnings are those of the start.
@@ -96,21 +100,11 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	defer lock.Close()
-	if err := lock.Check(); err != nil {
-		return err
+	err = s.open(ctx, lock)
+	if s.bus != nil {
+		defer s.bus.Close()
 	}
-	if s.keys, err = keys.Ensure(config.Home, s.first.Realm); err != nil {
-		return err
-	}
-	s.bus, err = bus.Start(bus.Options{
-		Home: config.Home, Realm: s.first.Realm, Listen: s.first.Listen, Advertise: s.first.Advertise,
-		TLS: s.keys.TLS, Lookup: s.lookup, Logger: config.Logger,
-	})
 	if err != nil {
-		return err
-	}
-	defer s.bus.Close()
-	if s.journal, err = journal.Open(ctx, s.bus.Log(), config.Home, s.first.Realm); err != nil {
 		return err
 	}
 	return errors.Join(s.serve(ctx), s.journal.Close())
@@ -118,27 +112,24 @@ func Run(ctx context.Context, config Config) error {
 
 // serve replays the log and answers requests. The ledger outlives everything
 // that uses it, so that the last thing stored is the closing checkpoint.
-func (s *service) serve(ctx context.Context) (err error) {
-	if s.first.MetricsListen != "" {
-		s.monitor = monitor.New()
-	}
-	s.decider = decide.New(s.keys.Secret)
-	s.ledger, err = ledger.Open(ctx, ledger.Config{
-		Load: s.load, Append: s.append, Decider: s.decider, Now: s.Now, Logger: s.Logger, Probe: s.checkpoint(events.AtStart),
-	})
-	if err != nil {
+func (s *service) serve(ctx context.Context) error {
+	if err := s.assemble(ctx); err != nil {
 		return err
 	}
-	s.desk = chain.New(ctx, s.first.Realm, s.bus, s.ledger, s.decider)
-	s.notifier = notify.New(s.first.Notify, s.Logger, nil)
-
 	var loop, workers sync.WaitGroup
 	loopCtx, stopLoop := context.WithCancel(context.WithoutCancel(ctx))
 	loop.Go(func() { s.ledger.Run(loopCtx, s.desk) })
 	defer loop.Wait()
 	defer stopLoop()
 
-	wrote, err := s.begin()
+	// A single server leads for its whole run, and a node for a term at a time.
+	var wrote []string
+	var err error
+	if s.node == nil {
+		wrote, err = s.lead(ctx, s.admit)
+	} else {
+		err = s.node.join(ctx)
+	}
 	if err != nil {
 		return err
 	}
@@ -147,29 +138,72 @@ func (s *service) serve(ctx context.Context) (err error) {
 		return err
 	}
 	defer stopMetrics()
-	err = s.bus.Serve(func(r bus.Request) { s.admit(ctx, r) })
-	if err == nil {
-		err = s.bus.Open()
-	}
-	if err != nil {
+	if err := s.bus.Open(); err != nil {
 		return err
 	}
 	workers.Go(s.desk.Run)
 	workers.Go(func() { s.upkeep(ctx) })
 	workers.Go(func() { s.keepSnapshots(ctx) })
-	workers.Go(func() { s.notify(ctx) })
-	if s.Ready != nil {
-		s.Ready(Started{Status: s.ownStatus(), Wrote: wrote})
+	if s.node != nil {
+		loop.Go(func() { s.node.attend(loopCtx) })
+		workers.Go(func() { s.node.serveTerms(ctx) })
+	} else {
+		workers.Go(func() { s.notify(ctx) })
+		if s.Ready != nil {
+			s.Ready(Started{Status: s.ownStatus(), Wrote: wrote})
+		}
 	}
 
 	<-ctx.Done()
 	workers.Wait()
+	return s.finish()
+}
+
+// assemble makes the parts that work with the journal. None of them runs yet.
+func (s *service) assemble(ctx context.Context) (err error) {
+	if s.first.MetricsListen != "" {
+		s.monitor = monitor.New()
+	}
+	s.decider = decide.New(s.keys.Secret)
+	s.notifier = notify.New(s.first.Notify, s.Logger, nil)
+	config := ledger.Config{Load: s.load, Append: s.append, Decider: s.decider, Now: s.Now, Logger: s.Logger, Probe: s.checkpoint(events.AtStart)}
+	if s.node != nil {
+		config.Load, config.Shared = s.node.load, s.node
+	}
+	if s.ledger, err = ledger.Open(ctx, config); err != nil {
+		return err
+	}
+	reach := cluster.Reach{Bus: s.bus}
+	if n := s.node; n != nil {
+		n.peers, err = cluster.Meet(s.bus.Log(), n.member, n.describe)
+		reach.Peers = n.peers
+	}
+	s.desk = chain.New(ctx, s.first.Realm, reach, s.ledger, s.decider)
+	return err
+}
+
+// lead begins to take requests. The ledger must be writing the log.
+func (s *service) lead(ctx context.Context, admit func(context.Context, bus.Request)) (wrote []string, err error) {
+	if wrote, err = s.begin(); err != nil {
+		return nil, err
+	}
+	return wrote, s.bus.Serve(func(r bus.Request) { admit(ctx, r) })
+}
+
+// finish answers the requests under way, and signs the log if it is the writer.
+func (s *service) finish() (err error) {
+	writes := s.node == nil || s.node.stopServing()
 	s.gates.close()
-	if err := s.ledger.Do(ledger.Step{Command: s.checkpoint(events.AtStop)}); err != nil {
-		s.Logger.Warn("stopping without a closing checkpoint", "error", err)
+	if writes {
+		if err := s.ledger.Do(ledger.Step{Command: s.checkpoint(events.AtStop)}); err != nil {
+			s.Logger.Warn("stopping without a closing checkpoint", "error", err)
+		}
+	}
+	if s.node != nil {
+		err = s.node.resign()
 	}
 	s.snapshotAfter(1)
-	return nil
+	return err
 }
 
 // begin brings the log up to date with the home and the clock, before any
@@ -188,6 +222,9 @@ func (s *service) begin() (wrote []string, err error) {
 	if err := s.ledger.Do(ledger.Step{Command: local}); err != nil {
 		return nil, err
 	}
+	if s.node != nil { // its ledger has stored a checkpoint, to fence out the last leader
+		return nil, errors.Join(s.seedPolicy(), s.ledger.Do(ledger.Step{Command: decide.Expire{}}))
+	}
 	if err := s.reloadPolicy(protocol.Service, true); err != nil {
 		return nil, err
 	}
@@ -205,6 +242,16 @@ func (s *service) checkpoint(cause events.CheckpointCause) decide.Command {
 
 // lookup tells the bus who holds a key.
 func (s *service) lookup(key string) (bus.Identity, bool) {
-	p, _ := s.ledger.View().Principals.ByKey(key)
+	p, _ := s.known().ByKey(key)
 	return bus.Identity{Name: p.Name, Role: p.Role, ExpiresAt: p.ExpiresAt}, p.Live(s.Now())
+}
+
+// known returns the principals. A node that has not read the log yet knows the
+// operator of its home, who must be able to ask why, and to stop it.
+func (s *service) known() projection.Principals {
+	if principals := s.ledger.View().Principals; len(principals) > 0 {
+		return principals
+	}
+	operator := events.PrincipalAdded{Name: protocol.LocalOperator, Role: protocol.RoleOperator, Key: s.keys.Local[protocol.LocalOperator]}
+	return projection.Principals{operator.Name: {PrincipalAdded: operator}}
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/agent-authority/authority/internal/events"
 	"github.com/agent-authority/authority/internal/journal"
-	"github.com/agent-authority/authority/internal/ledger"
 	"github.com/agent-authority/authority/internal/projection"
 	"github.com/agent-authority/authority/internal/snapshot"
 )
@@ -43,10 +42,8 @@ func (s *service) snapshotAfter(growth events.Seq) {
 	if s.ledger.View().Head.Seq < events.Seq(s.snapshotAt.Load())+growth {
 		return
 	}
-	state, err := ledger.Get(s.ledger, "", nil, func(state *projection.State, _ time.Time) (*projection.State, error) {
-		return state.Clone(), nil
-	})
-	if err != nil {
+	state := s.ledger.Copy()
+	if state == nil {
 		return // the ledger has reported its fault
 	}
 	s.snapshotAt.Store(uint64(state.Head.Seq))

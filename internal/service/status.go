@@ -17,6 +17,9 @@ import (
 
 func (s *service) statusOf(r *request, _ admin.None) (admin.Status, error) {
 	_ = s.reloadPolicy(protocol.Service, false) // a fault shows in the status
+	if err := s.confirm(r.by.Name); err != nil {
+		return admin.Status{}, err
+	}
 	return s.status(r.by), nil
 }
 
@@ -33,13 +36,19 @@ func (s *service) status(by projection.Principal) admin.Status {
 	if status.Serving = err == nil; err != nil {
 		status.Fault = err.Error()
 	}
+	var nodes []admin.Node
+	if s.node != nil { // a follower stores nothing, and yet its clients are served
+		nodes, status.Fault = s.node.health()
+		status.Node, status.Serving = s.node.member.Node, status.Fault == ""
+	}
 	if !informed {
 		return status
 	}
+	status.Nodes = nodes
 
 	status.PID, status.Home, status.StartedAt = os.Getpid(), string(s.Home), s.startedAt
 	status.Head, status.Key, status.StoreBytes = s.ledger.View().Head, events.PublicKeyOf(s.keys.Signing), s.journal.Size()
-	if s.first.Listen != "" {
+	if s.listens() {
 		status.Listen = strings.Join(s.bus.Addresses(), " ")
 	}
 	if by.For == "" {
@@ -68,6 +77,9 @@ func count(status *admin.Status, state *projection.State, by projection.Principa
 }
 
 func (s *service) reload(r *request, _ admin.None) (admin.PolicyStatus, error) {
+	if s.node != nil {
+		return admin.PolicyStatus{}, &protocol.Error{Code: protocol.CodeInvalid, Message: "a cluster reads no policy files; use this release's `authority policy reload`"}
+	}
 	if err := s.reloadPolicy(r.by.Name, true); err != nil {
 		return admin.PolicyStatus{}, err
 	}
@@ -80,7 +92,11 @@ func (s *service) reload(r *request, _ admin.None) (admin.PolicyStatus, error) {
 	return status, nil
 }
 
-func (s *service) shutDown(*request, admin.None) (protocol.Done, error) {
+func (s *service) shutDown(r *request, _ admin.None) (protocol.Done, error) {
+	if s.node != nil && r.Verb != verbStopThisNode {
+		return protocol.Done{}, &protocol.Error{Code: protocol.CodeInvalid, Message: "this is a cluster, which is stopped one node at a time: " +
+			"run `authority stop --node N`, or `authority stop` with a node's AUTHORITY_HOME"}
+	}
 	s.stop()
 	return protocol.Done{}, nil
 }

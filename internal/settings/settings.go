@@ -67,6 +67,14 @@ func (s Settings) Decision() events.Settings {
 	}
 }
 
+// Defaults returns the settings of an authority that sets none.
+func Defaults() (s Settings) {
+	for _, entry := range table(&s) {
+		_ = entry.store(value{text: entry.preset}) // every default is valid
+	}
+	return s
+}
+
 // AddFlags adds the flags of `authority serve`.
 func AddFlags(flags *pflag.FlagSet) {
 	for _, entry := range table(new(Settings)) {

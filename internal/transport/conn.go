@@ -5,10 +5,12 @@ package transport
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -32,8 +34,10 @@ type Conn struct {
 	Name  protocol.Principal
 	Role  protocol.Role
 
-	local bool
-	inbox string
+	local    bool
+	inbox    string
+	dialedAt time.Time
+	dialTook time.Duration
 
 	mu      sync.Mutex
 	serial  uint64
@@ -58,7 +62,16 @@ func Dial(load func() (creds.File, error)) (*Conn, error) {
 	if c.local {
 		timeout = localPatience
 	}
-	if c.NATS, err = file.Connect(timeout); errors.Is(err, nats.ErrAuthorization) {
+	began := time.Now()
+	c.NATS, err = file.Connect(timeout)
+	for !c.local && hungUp(err) && time.Since(began) < networkPatience-timeout {
+		time.Sleep(2 * retryPause)
+		c.NATS, err = file.Connect(timeout)
+	}
+	if !c.local {
+		c.dialedAt, c.dialTook = time.Now(), time.Since(began)
+	}
+	if errors.Is(err, nats.ErrAuthorization) {
 		return nil, refusedKey(file.Name)
 	} else if err != nil {
 		return nil, unavailable("no authority answers at %s (%v). %s", strings.Join(file.Addresses, ", "), cause(err), c.hint())
@@ -91,7 +104,17 @@ func (c *Conn) patience() time.Duration {
 	if c.local {
 		return localPatience
 	}
+	// A program that connects for one request has that long for both.
+	if time.Since(c.dialedAt) < time.Second {
+		return max(networkPatience-c.dialTook, time.Second)
+	}
 	return networkPatience
+}
+
+// hungUp reports whether a server is there but let nobody in, as a node does
+// until it knows the cluster's keys.
+func hungUp(err error) bool {
+	return errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)
 }
 
 // mailbox returns a fresh reply subject, its messages, and a way to release it.
@@ -125,13 +148,16 @@ func (c *Conn) hint() string {
 	if c.local {
 		return startHint
 	}
-	return "Check the network, and that `authority serve --listen` runs there."
+	return "Check the network, and that the authority runs there: `authority serve --listen`, or two of a cluster's three nodes."
 }
 
 // cause drops the address that a dial error repeats.
 func cause(err error) error {
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, nats.ErrNoServers) {
 		return errors.New("it is not running")
+	}
+	if hungUp(err) {
+		return errors.New("it hangs up, as a cluster's node does until a leader is elected")
 	}
 	return err
 }

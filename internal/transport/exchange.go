@@ -16,6 +16,14 @@ import (
 // been taken.
 const retryPause = 100 * time.Millisecond
 
+// On a network a request that has had no reply at all is sent again sooner than
+// RepeatEvery: it may have gone to a leader that has stopped or is paused. One so
+// large that it may still be on its way is not.
+const (
+	resendAfter = time.Second
+	resendBytes = 64 << 10
+)
+
 // Exchange is a series of requests that share one reply subject, so that a
 // decision can follow a Pending.
 type Exchange struct {
@@ -30,6 +38,12 @@ type Exchange struct {
 	due        time.Time // when body is to be sent next
 	reconnects uint64    // the connection's count when it was last sent
 	trouble    *protocol.Error
+	// held says that silence is no sign of loss: the service may keep the request.
+	held bool
+	// sent counts the times that body was sent, and echoes the further replies that
+	// earlier bodies may yet get. need is the last Need.
+	sent, echoes int
+	need         []byte
 }
 
 // Begin starts an exchange on verb.
@@ -52,6 +66,7 @@ func Send[B any](x *Exchange, body B) error {
 			"the request is %d bytes; the limit on a request's size is %d", encoded.Len(), protocol.MaxRequestBytes)}
 	}
 	x.body, x.due = encoded.Bytes(), time.Time{}
+	x.sent, x.echoes = 0, x.echoes+max(x.sent-1, 0)
 	return nil
 }
 
@@ -80,18 +95,35 @@ func Await[T any](ctx context.Context, x *Exchange, deadline time.Time) (protoco
 		case <-pause.C:
 		case msg := <-x.messages:
 			if len(msg.Data) == 0 { // the server's "no responders"
-				x.due = time.Time{}
+				x.due, x.sent = time.Time{}, x.sent-1
 				awaitTick(ctx, pause)
 				continue
 			}
 			reply, rest, err := parse[T](msg.Data)
+			if reply.Need != nil && x.isEcho(msg.Data) {
+				continue
+			}
 			if err == nil || err.Code != protocol.CodeUnavailable {
-				x.trouble = nil
+				if x.trouble = nil; reply.Pending != nil && !x.held {
+					x.held, x.due = true, time.Now().Add(protocol.RepeatEvery)
+				}
 				return reply, rest, asError(err)
 			}
-			x.trouble, x.due = err, time.Now().Add(3*retryPause)
+			x.trouble, x.due, x.sent = err, time.Now().Add(3*retryPause), x.sent-1
 		}
 	}
+}
+
+// isEcho reports whether a Need answers a copy of a request that has been sent
+// anew since. A server that was paused answers every copy, and each would count
+// against the limit on rounds.
+func (x *Exchange) isEcho(need []byte) bool {
+	if x.echoes > 0 && bytes.Equal(need, x.need) {
+		x.echoes--
+		return true
+	}
+	x.need = need
+	return false
 }
 
 func awaitTick(ctx context.Context, t *time.Ticker) {
@@ -107,7 +139,10 @@ func (x *Exchange) sendIfDue(now time.Time) {
 		return
 	}
 	if x.conn.NATS.PublishRequest(x.subject, x.replyTo, x.body) == nil {
-		x.due, x.reconnects = now.Add(protocol.RepeatEvery), reconnects
+		x.due, x.reconnects, x.sent = now.Add(protocol.RepeatEvery), reconnects, x.sent+1
+		if !x.conn.local && !x.held && len(x.body) <= resendBytes {
+			x.due = now.Add(resendAfter)
+		}
 	}
 }
 
@@ -149,6 +184,7 @@ func Call[T, B any](ctx context.Context, c *Conn, verb protocol.Verb, body B) (T
 func CallWithin[T, B any](ctx context.Context, c *Conn, verb protocol.Verb, body B, extra time.Duration) (result T, rest []byte, err error) {
 	x := c.Begin(verb)
 	defer x.Close()
+	x.held = extra > 0
 	if err := Send(x, body); err != nil {
 		return result, nil, err
 	}

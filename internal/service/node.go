@@ -1,0 +1,157 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/agent-authority/authority/internal/admin"
+	"github.com/agent-authority/authority/internal/bus"
+	"github.com/agent-authority/authority/internal/cluster"
+	"github.com/agent-authority/authority/internal/journal"
+	"github.com/agent-authority/authority/internal/ledger"
+	"github.com/agent-authority/authority/internal/projection"
+	"github.com/agent-authority/authority/internal/version"
+	"github.com/agent-authority/authority/protocol"
+)
+
+// node is what a service has besides when it is one of a cluster's three. It is
+// the ledger's way to the shared log.
+type node struct {
+	s      *service
+	member *cluster.Member
+	peers  *cluster.Peers
+	// serving says that it takes requests, and leaving that it never will again.
+	serving, leaving atomic.Bool
+	// failure is what made it stop by itself.
+	failure atomic.Pointer[error]
+}
+
+func (n *node) Leads() bool { return !n.leaving.Load() && n.s.bus.Leads(journal.StreamName) }
+
+func (n *node) Confirm(ctx context.Context) error { return n.s.journal.Confirm(ctx) }
+
+func (n *node) Follow(ctx context.Context, state *projection.State) (more, whole bool, err error) {
+	more, err = n.s.journal.Follow(ctx, state.Apply)
+	return more, err == nil || errors.Is(err, journal.ErrBehind), n.stopIfLasting(err)
+}
+
+func (n *node) load(ctx context.Context) (*projection.State, error) {
+	if err := n.s.journal.Readable(ctx); err != nil { // before the snapshot is read in vain
+		return nil, n.stopIfLasting(err)
+	}
+	state, err := n.s.load(ctx)
+	return state, n.stopIfLasting(err)
+}
+
+// stopIfLasting ends the run at an error that would refuse a single server's
+// start. The other nodes go on, and must not elect this one.
+func (n *node) stopIfLasting(err error) error {
+	if _, tooNew := errors.AsType[*projection.UnknownEventError](err); tooNew || journal.Lasting(err) {
+		n.failure.CompareAndSwap(nil, &err)
+		n.s.stop()
+	}
+	return err
+}
+
+// join starts to hear the other nodes, and the two requests that need no leader.
+func (n *node) join(ctx context.Context) error {
+	n.s.Logger.Info("starting as a node of a cluster; the first start needs all three nodes, and later ones two",
+		"node", n.member.Node, "address", n.member.Address())
+	return errors.Join(
+		n.s.reloadPolicy(protocol.Service, true),
+		n.s.bus.ServeVerb(admin.VerbStatus, n.explainSilence),
+		n.s.bus.ServeVerb(admin.StopNodeVerb(n.member.Node), func(r bus.Request) {
+			r.Verb = verbStopThisNode
+			n.s.admit(ctx, r)
+		}),
+	)
+}
+
+// describe is what the node tells the others of itself.
+func (n *node) describe() admin.Node {
+	view := n.s.ledger.View()
+	self := admin.Node{
+		Up: !n.leaving.Load(), Leads: n.serving.Load() && view.Fault == nil, Head: view.Head.Seq, Version: version.String(),
+		Current: view.Fault == nil || errors.Is(view.Fault, ledger.ErrFollowing),
+	}
+	if !self.Current {
+		self.Fault = view.Fault.Error()
+	}
+	return self
+}
+
+// health says whether a client of this node is served, and if not, why.
+func (n *node) health() (nodes []admin.Node, fault string) {
+	nodes = n.peers.Nodes()
+	if self := nodes[n.member.Node-1]; self.Current {
+		return nodes, ""
+	} else if cluster.Leader(nodes) != 0 {
+		return nodes, strings.TrimSuffix("this node is catching up with the leader: "+self.Fault, ": ")
+	}
+	var states []string
+	for _, other := range nodes {
+		state := "does not answer"
+		if other.Up {
+			state = "is up"
+		}
+		states = append(states, fmt.Sprintf("node %d (%s) %s", other.Node, other.Address, state))
+	}
+	return nodes, fmt.Sprintf("the cluster has no leader. As node %d sees it, %s. A first start needs all three nodes, and after it any two will do",
+		n.member.Node, strings.Join(states, ", "))
+}
+
+// explainSilence answers a request for the status that no leader will. The error
+// has its sender try again, for an election may be under way.
+func (n *node) explainSilence(r bus.Request) {
+	if nodes, fault := n.health(); cluster.Leader(nodes) == 0 {
+		n.s.reply(r.ReplyTo, nil, &protocol.Error{Code: protocol.CodeUnavailable, Message: fault})
+	}
+}
+
+// catchUp reports whether the node has read all that the cluster had stored when
+// it was called, and so may refuse a key that it does not know.
+func (n *node) catchUp() bool {
+	if len(n.s.ledger.View().Principals) == 0 {
+		return false
+	}
+	answers := n.peers.Survey()
+	if len(answers) == 0 || cluster.Leader(append(answers, n.describe())) == 0 {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	for _, other := range answers {
+		if other.Head > 0 && n.s.awaitEvent(ctx, other.Head-1) < other.Head {
+			return false
+		}
+	}
+	return true
+}
+
+// verbStopThisNode is what admin.StopNodeVerb becomes at the node that it names.
+// No client can send it, as it is not one token of a subject.
+const verbStopThisNode protocol.Verb = "stop.this-node"
+
+// admit takes the requests that reach the leader.
+func (n *node) admit(ctx context.Context, r bus.Request) {
+	number, stops := admin.StoppedNode(r.Verb)
+	switch {
+	case !stops:
+		n.s.admit(ctx, r)
+	case number < 1 || number > cluster.Size || !n.peers.Nodes()[number-1].Up:
+		n.s.reply(r.ReplyTo, nil, &protocol.Error{Code: protocol.CodeNotFound, Message: fmt.Sprintf("node %d is not running, or the leader cannot reach it", number)})
+	}
+}
+
+// confirm fails unless the state is current, on a node that may have been deposed
+// without knowing it. A single server's always is.
+func (s *service) confirm(by protocol.Principal) error {
+	if s.node == nil {
+		return nil
+	}
+	return s.ledger.Do(ledger.Step{By: by})
+}
