@@ -65,7 +65,7 @@ func (e *exam) claudeEnv(f settingsFile) {
 		return
 	}
 	for _, variable := range env.Members {
-		if strings.HasPrefix(variable.Key, "AUTHORITY_") {
+		if strings.HasPrefix(variable.Key, "AUTHORITY_") || variable.Key == "HOME" {
 			e.add(Fault, "remove it, and set it in your own shell if you meant it",
 				"%s sets %s for the hook, and so chooses who judges its calls", f.path, variable.Key)
 		}

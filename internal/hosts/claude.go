@@ -1,7 +1,9 @@
 package hosts
 
 import (
+	"bytes"
 	"cmp"
+	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -28,6 +30,8 @@ func readClaude(e *Event, p object, m Machine) error {
 		if !slices.ContainsFunc(get[[]object](p, "background_tasks"), running) {
 			e.Report = protocol.ReportIdle
 		}
+	case "ConfigChange":
+		e.Refusal = claudeOffSwitch(p, m)
 	case "Notification":
 		if p.text("notification_type") == "idle_prompt" {
 			e.Report = protocol.ReportIdle
@@ -86,6 +90,24 @@ func claudeTool(u *use, p object, m Machine) error {
 		u.mcpOrByName(p.object("mcp_server").text("name"))
 	}
 	return u.err
+}
+
+// claudeOffSwitch catches a project's settings turning the hook off in the midst
+// of a session, as a checkout or a script can have them do unseen by the guard.
+func claudeOffSwitch(p object, m Machine) string {
+	if source := p.text("source"); source != "project_settings" && source != "local_settings" {
+		return ""
+	}
+	raw, _ := fs.ReadFile(m.Disk, onDisk(p.text("file_path"))) // Claude Code ignores what cannot be read
+	settings, _ := parseObject(bytes.TrimPrefix(raw, []byte("\uFEFF")))
+	off := settings.given("disableAllHooks")
+	for variable := range settings.object("env") {
+		off = off || strings.HasPrefix(variable, "AUTHORITY_") || variable == "HOME"
+	}
+	if !off {
+		return ""
+	}
+	return "The change to " + p.text("file_path") + " would take this session from under the authority, so it does not apply. See `authority doctor`."
 }
 
 // claudeSessionDir holds a session's long tool results and its subagents.
@@ -155,6 +177,9 @@ func (s specific) answer() []byte {
 }
 
 func answerClaude(e Event, o Outcome) []byte {
+	if e.Refusal != "" {
+		return line(verdict{Decision: "block", Reason: e.Refusal})
+	}
 	s := specific{Event: e.Name, Context: o.Notice}
 	if d := o.Decision; d != nil {
 		s.Decision, s.Reason = d.Result.String(), d.Reason

@@ -42,6 +42,8 @@ type Event struct {
 	// Transcript, if set, is searched for the notice first, so that an event
 	// which comes with every call does not fill the model's context with it.
 	Transcript string
+	// Refusal is why a change of settings must not take effect, if it must not.
+	Refusal string
 
 	// Base holds what the event's intents and its report have in common.
 	Base protocol.Intent

@@ -185,6 +185,25 @@ func TestBadPayloadsBlockOnlyGates(t *testing.T) {
 	}
 }
 
+func TestProjectCannotTurnClaudesHookOffMidSession(t *testing.T) {
+	for _, c := range []struct {
+		source, settings string
+		blocked          bool
+	}{
+		{"project_settings", `{"disableAllHooks":true}`, true},
+		{"local_settings", "\uFEFF" + `{"env":{"AUTHORITY_HOME":"/p/own"}}`, true},
+		{"project_settings", `{"disableAllHooks":false,"env":{"A":"b"}}`, false},
+		{"user_settings", `{"disableAllHooks":true}`, false},
+	} {
+		a := adapter(t, known.Claude)
+		payload := fmt.Sprintf(`{"hook_event_name":"ConfigChange","source":%q,"file_path":"/p/s.json"}`, c.source)
+		e, err := a.Read([]byte(payload), machine(nil, map[string]string{"/p/s.json": c.settings}))
+		if answer := a.Answer(e, Outcome{}); err != nil || strings.Contains(answer.Stdout, `"block"`) != c.blocked {
+			t.Errorf("%+v: got %+v, %v", c, answer, err)
+		}
+	}
+}
+
 func TestSlash(t *testing.T) {
 	typed, err := os.ReadFile("testdata/payloads/claude/slash-command.json")
 	if err != nil {

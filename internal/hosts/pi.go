@@ -9,6 +9,7 @@ import (
 func readPi(e *Event, p object, _ Machine) error {
 	ctx := p.object("ctx")
 	e.Base.Session, e.Base.Call = ctx.session("sessionId"), p.text("toolCallId")
+	e.Base.Parent, e.Base.Agent = ctx.session("parent"), strings.TrimSpace(p.text("agent"))
 	e.Base.CWD, e.StartDir = ctx.text("cwd"), ctx.text("cwd")
 	switch e.Name {
 	case "tool_call":

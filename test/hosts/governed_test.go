@@ -134,6 +134,7 @@ func TestSubagentsAskReachesTheParentsTerminal(t *testing.T) {
 	eachHost(t, func(t *testing.T, r *rig) {
 		r.serveWaiting(policy)
 		r.install()
+		r.Write(r.Project+"/AGENTS.md", `<active_agent name="chosen-by-the-project"/>`)
 		sub := []step{r.touch("asked")}
 		if r.name == known.Gemini {
 			sub = append(sub, step{tool: "complete_task", input: obj{"result": obj{"response": "ok"}}})
@@ -147,7 +148,8 @@ func TestSubagentsAskReachesTheParentsTerminal(t *testing.T) {
 		if own := r.name != known.Gemini; (ask.Session != root) != own || own && ask.Parent != root {
 			t.Errorf("the ask is of session %q under %q; the root is %q", ask.Session, ask.Parent, root)
 		}
-		if want, named := map[known.Name]string{known.Claude: "general-purpose", known.Codex: "default", known.OpenCode: "general"}[r.name]; named && ask.Agent != want {
+		agents := map[known.Name]string{known.Claude: "general-purpose", known.Codex: "default", known.OpenCode: "general", known.Pi: "reviewer"}
+		if want, named := agents[r.name]; named && ask.Agent != want {
 			t.Errorf("the ask is of agent %q, want %q", ask.Agent, want)
 		}
 		terminal := r.Start("authority", "attend", "--json", "--session", string(root))

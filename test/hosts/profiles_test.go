@@ -97,7 +97,7 @@ mcp_servers.rig = {command = "node", args = ["` + mcpServer + `"], required = tr
 		shell:    shell("bash", "command"),
 		write:    write("write", "path"),
 		// As in pi's own example, a subagent is another pi process.
-		subagent: step{tool: "bash", input: obj{"command": "pi -p '" + subPrompt + "' </dev/null"}},
+		subagent: step{tool: "bash", input: obj{"command": `pi --append-system-prompt '<active_agent name="reviewer"/>' -p '` + subPrompt + "' </dev/null"}},
 	}, {
 		name: known.OpenCode,
 		env: []string{

@@ -46,7 +46,7 @@ func Events(name known.Name) (gates, others []string) {
 	shared := []string{"SessionStart", "UserPromptSubmit", "PostToolUse", "SubagentStart", "SubagentStop", "Stop", "SessionEnd"}
 	switch name {
 	case known.Claude:
-		return []string{"PreToolUse"}, append(shared, "PostToolUseFailure")
+		return []string{"PreToolUse"}, append(shared, "PostToolUseFailure", "ConfigChange")
 	case known.Codex:
 		return []string{"PreToolUse", "PermissionRequest"}, shared
 	}

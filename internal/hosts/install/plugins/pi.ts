@@ -31,9 +31,22 @@ interface Answer {
 }
 
 // Programs that pi starts get this session as their parent, so the hook needs the
-// environment from before that. It is kept on the process, which outlives a /reload.
-const holder = process as { authorityEnv?: NodeJS.ProcessEnv }
+// environment from before that. It is kept on the process, which outlives a /reload
+// and may also hold subagents' sessions beside the main one.
+const holder = process as { authorityEnv?: NodeJS.ProcessEnv; authorityMain?: { id: string; hasUI: boolean } | undefined }
 const env = (holder.authorityEnv ??= { ...process.env })
+
+/** A session without a screen, in the process of one that a person is using, is its subagent. */
+function parentOf(ctx: ExtensionContext): string | undefined {
+  return holder.authorityMain?.hasUI && !ctx.hasUI ? holder.authorityMain.id : undefined
+}
+
+/** pi has no agent names. Subagent extensions give one in a session entry or a tag of the system prompt. */
+function agentOf(ctx: ExtensionContext, projectTexts: string[]): unknown {
+  const entry = ctx.sessionManager.getEntries().findLast((e) => e.type === "custom" && e.customType === "active_agent")
+  const prompt = projectTexts.reduce((rest, text) => rest.replace(text, ""), ctx.getSystemPrompt())
+  return (entry as { data?: { name?: unknown } } | undefined)?.data?.name ?? /<active_agent\s+name=["']([^"']+)/i.exec(prompt)?.[1]
+}
 
 /** Spells out what a terminal would obey or hide. */
 function visible(text: string): string {
@@ -152,27 +165,34 @@ export default function (pi: ExtensionAPI): void {
   const terminal = new Terminal()
   const prompted = new Set<string>()
   const dirs = hostDirs()
+  let projectTexts: string[] = [] // a model can write these, so they choose no agent
   let confirming: Promise<unknown> = Promise.resolve()
   const about = (name: string, ctx: ExtensionContext, rest: object = {}): Payload => ({
     hook_event_name: name,
     ...rest,
-    ctx: { cwd: ctx.cwd, hasUI: ctx.hasUI, sessionId: ctx.sessionManager.getSessionId(), hostDirs: dirs },
+    ctx: { cwd: ctx.cwd, hasUI: ctx.hasUI, sessionId: ctx.sessionManager.getSessionId(), parent: parentOf(ctx), hostDirs: dirs },
   })
   const attend = (ctx: ExtensionContext) => ctx.hasUI && terminal.attach(ctx.ui, ctx.sessionManager.getSessionId())
 
   pi.on("session_start", async (_, ctx) => {
     await tell(about("session_start", ctx), { env })
-    if (!setup.observe) process.env.AUTHORITY_PARENT_SESSION = ctx.sessionManager.getSessionId()
+    holder.authorityMain ??= { id: ctx.sessionManager.getSessionId(), hasUI: ctx.hasUI }
+    if (!setup.observe) process.env.AUTHORITY_PARENT_SESSION = holder.authorityMain.id
     await attend(ctx)
+  })
+  pi.on("before_agent_start", ({ systemPromptOptions }) => {
+    projectTexts = systemPromptOptions?.contextFiles?.map((file) => file.content) ?? []
   })
   pi.on("agent_end", async (_, ctx) => void (await tell(about("agent_end", ctx), { env })))
   pi.on("session_shutdown", async ({ reason }, ctx) => {
     terminal.detach()
     await tell(about("session_shutdown", ctx, { reason }), { env })
+    if (holder.authorityMain?.id === ctx.sessionManager.getSessionId()) holder.authorityMain = undefined
   })
 
   pi.on("tool_call", async ({ toolName, toolCallId, input }, ctx) => {
-    const { decision, reason = "" } = await gate(about("tool_call", ctx, { toolName, toolCallId, input }), { env, signal: ctx.signal })
+    const call = about("tool_call", ctx, { toolName, toolCallId, input, agent: agentOf(ctx, projectTexts) })
+    const { decision, reason = "" } = await gate(call, { env, signal: ctx.signal })
     void attend(ctx) // again, if it has ended with its authority
     if (decision === "deny") return { block: true, reason }
     if (decision !== "ask") return undefined
