@@ -34,3 +34,8 @@ func forcesRefspec(c *command) bool {
 func prunesNow(c *command) bool {
 	return slices.ContainsFunc(c.values("--prune"), func(a arg) bool { return among("now all", a.text) })
 }
+
+func setsGitConfig(c *command) bool {
+	reads := c.with("--get --get-all --get-regexp") || len(c.operands) > 0 && among("get list", c.operands[0].text)
+	return !reads && len(c.operands) > 1 || c.with("--unset --unset-all --remove-section")
+}

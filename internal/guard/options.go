@@ -62,12 +62,14 @@ func (c *command) option(p *program, a arg, rest []arg) []arg {
 		return rest
 	}
 	for i := 1; i < len(a.text) && c.spend(1); i++ {
-		letter, last := "-"+a.text[i:i+1], i+1 == len(a.text)
+		letter, ends := "-"+a.text[i:i+1], i+1 == len(a.text)
 		switch valued := among(p.valued, letter); {
-		case valued && last && len(rest) > 0:
+		case valued && ends && len(rest) > 0:
 			return c.give(letter, rest[0], rest[1:])
 		case valued || among(p.suffixed, letter):
 			return c.give(letter, a.tail(i+1), rest)
+		case !ends && a.text[i+1] == '=':
+			return c.give(letter, a.tail(i+2), rest)
 		}
 		c.options = append(c.options, option{name: letter})
 	}
@@ -158,6 +160,18 @@ func afterScript(list string) selector {
 		return files[min(1, len(files)):]
 	}
 }
+
+// afterMode picks the operands after a mode or owner. That may be missing, or
+// have passed for an option, so a first one that looks like a path stays.
+func afterMode(c *command) []arg {
+	if len(c.operands) > 1 && !strings.ContainsAny(c.operands[0].text, "/.*") && !c.with("--reference -w -x -r") {
+		return c.operands[1:]
+	}
+	return c.operands
+}
+
+// last picks the last operand.
+func last(c *command) []arg { return c.operands[max(0, len(c.operands)-1):] }
 
 // orHere picks the working directory where pick finds nothing.
 func orHere(pick selector) selector {
