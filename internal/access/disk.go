@@ -16,6 +16,7 @@ import (
 type disk struct {
 	facts        *protocol.Facts
 	paths, globs []string
+	asked        map[string]bool
 	bytes        int
 	err          error
 }
@@ -28,10 +29,25 @@ func (d *disk) stat(name string) protocol.PathFact {
 	case known || !pathtext.Possible(name):
 	case d.facts.Sparse:
 		fact = implied(d.facts.Paths, name)
-	default:
+	case !d.repeats(name):
 		d.ask(&d.paths, name)
 	}
 	return fact
+}
+
+// repeats keeps a path from counting twice towards the limit. Most calls ask too
+// little for that to matter, and are spared the set.
+func (d *disk) repeats(name string) bool {
+	const few = 100
+	if len(d.paths) < few {
+		return false
+	}
+	if d.asked == nil {
+		d.asked = map[string]bool{}
+	}
+	seen := d.asked[name]
+	d.asked[name] = true
+	return seen
 }
 
 func (d *disk) resolve(name string) string { return cmp.Or(d.stat(name).Resolved, name) }

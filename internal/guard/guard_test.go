@@ -298,6 +298,15 @@ func TestWorkPastALimitIsInvalid(t *testing.T) {
 	}
 }
 
+func TestALongRemovalIsWithinTheLimits(t *testing.T) {
+	t.Parallel()
+	var command strings.Builder
+	for i := range 4000 {
+		fmt.Fprintf(&command, " build/%s/%d.o", strings.Repeat("x", 60), i)
+	}
+	newMachine(t).expect(t, guard.Config{}, pass, "bash", "rm"+command.String())
+}
+
 // FuzzCheck judges with no disk, so that a wild path is never looked at.
 func FuzzCheck(f *testing.F) {
 	for _, s := range samples(f) {

@@ -20,7 +20,7 @@ func (c *command) transfer(e effect) {
 	default:
 		sources, destination = sources[:n-1], sources[n-1:]
 	}
-	to := destination[0]
+	to, exactly := destination[0], c.with("-T --no-target-directory")
 	c.touch(effect{action: writing}, to, c.base)
 	for _, source := range sources {
 		switch e.action {
@@ -33,17 +33,17 @@ func (c *command) transfer(e effect) {
 			continue // no folder: /dev/null/x would pass for a logical volume
 		}
 		if source.glob == "" {
-			c.arrive(e, source, to)
+			c.arrive(e, source, to, exactly)
 		}
 		for _, name := range c.matches(source, c.base) {
-			c.arrive(e, arg{text: name}, to)
+			c.arrive(e, arg{text: name}, to, exactly)
 		}
 	}
 }
 
-// arrive checks where one source ends up.
-func (c *command) arrive(e effect, source, to arg) {
-	if e.action >= syncing && strings.HasSuffix(source.text, "/") || c.with("-T --no-target-directory") {
+// arrive checks where one source ends up: at exactly to, or perhaps within it.
+func (c *command) arrive(e effect, source, to arg, exactly bool) {
+	if exactly || e.action >= syncing && strings.HasSuffix(source.text, "/") {
 		c.becomes(e, source, to)
 		return
 	}
