@@ -101,3 +101,7 @@
 
 # PEM certificates to trust in place of the system's, for a private server.
 #notify.email.ca_file: ""
+
+# The address by which your phone reaches `authority web`, through a tunnel or
+# proxy. It is the default of --public-url, and notifications link to it.
+#web.public_url: ""

@@ -31,13 +31,14 @@ type channel struct {
 // channels returns those that are on.
 func (c Config) channels() (on []channel) {
 	if argv := c.Desktop.argv(); c.Desktop.Enabled && argv != nil {
-		on = append(on, channel{name: desktopName, kinds: c.Desktop.Events, deliver: c.Desktop.deliver})
+		on = append(on, channel{name: desktopName, kinds: c.Desktop.Events, deliver: c.Inbox.linking(true, c.Desktop.deliver)})
 	}
 	if c.Webhook.URL != "" {
-		on = append(on, channel{webhookName, c.Webhook.Events, c.Webhook.deliver, c.Webhook.secrets()})
+		deliver := c.Inbox.linking(onLoopback(string(c.Webhook.URL)), c.Webhook.deliver)
+		on = append(on, channel{webhookName, c.Webhook.Events, deliver, c.Webhook.secrets()})
 	}
 	if c.Email.Host != "" {
-		on = append(on, channel{emailName, c.Email.Events, c.Email.deliver, c.Email.secrets()})
+		on = append(on, channel{emailName, c.Email.Events, c.Inbox.linking(false, c.Email.deliver), c.Email.secrets()})
 	}
 	return on
 }

@@ -25,6 +25,7 @@ type Config struct {
 	Desktop Desktop
 	Webhook Webhook
 	Email   Email
+	Inbox   Inbox
 	// StateFile is where the Notifier keeps what it was last set to send, and
 	// how far each channel got. It may be empty, lost or deleted.
 	StateFile string

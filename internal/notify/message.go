@@ -19,6 +19,10 @@ type message struct {
 	Detail  string             `json:"detail"`
 	Session protocol.SessionID `json:"sessionId"`
 	At      time.Time          `json:"at"`
+	// URL opens the ask in the web inbox.
+	URL string `json:"url,omitempty"`
+
+	ask protocol.IntentID
 }
 
 // title is fixed text, and so safe in a header or a subject.
@@ -91,8 +95,10 @@ func (c *composer) compose(e events.Event) message {
 	case events.AskOffered:
 		if !c.offered[e.Intent] {
 			c.offered[e.Intent] = true
-			return say(AskWaiting, "Session %s asks: %s\nAnswer with: authority approve %[3]s\nor: authority deny %[3]s",
+			m := say(AskWaiting, "Session %s asks: %s\nAnswer with: authority approve %[3]s\nor: authority deny %[3]s",
 				quote(data.Summary), quote(shellquote.Word(string(e.Intent))))
+			m.ask = e.Intent
+			return m
 		}
 	}
 	return message{}

@@ -33,6 +33,9 @@ func (w Webhook) encode(m message) (body []byte, header http.Header, err error) 
 		body = []byte(m.Detail)
 		header.Set("Content-Type", "text/plain; charset=utf-8")
 		header.Set("Title", m.title())
+		if m.URL != "" {
+			header.Set("Click", m.URL)
+		}
 		if m.Kind == AskWaiting || m.Kind == DisarmedStrikes {
 			header.Set("Priority", "high")
 		}

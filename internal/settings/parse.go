@@ -128,6 +128,32 @@ func webhookURL(text string) (notify.Secret, error) {
 	return notify.Secret(text), nil
 }
 
+// PublicURL reads the web inbox's address, if text is not empty, and spells it
+// as a browser spells an origin.
+func PublicURL(text string) (string, error) {
+	if text = strings.TrimSpace(text); text == "" {
+		return "", nil
+	}
+	parsed, err := url.Parse(strings.ToLower(text))
+	if err == nil {
+		_, err = hostName(parsed.Hostname())
+	}
+	if err != nil || parsed.Hostname() == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+		return "", errors.New("want a full address, like https://laptop.example.ts.net")
+	}
+	if parsed.User != nil || strings.Trim(parsed.Path, "/") != "" || parsed.RawQuery != "" || parsed.Fragment != "" {
+		return "", errors.New("want nothing but the host and port after https://: the inbox cannot be served under a path")
+	}
+	usualPort := ":443"
+	if parsed.Scheme == "http" {
+		if ip, _ := netip.ParseAddr(parsed.Hostname()); !ip.IsLoopback() && parsed.Hostname() != "localhost" {
+			return "", errors.New("want https://: over plain HTTP, anyone on the way could take the sign-in")
+		}
+		usualPort = ":80"
+	}
+	return parsed.Scheme + "://" + strings.TrimSuffix(parsed.Host, usualPort), nil
+}
+
 func mailbox(text string) (string, error) {
 	if _, err := mail.ParseAddress(text); err != nil {
 		return "", fmt.Errorf("%q is not an e-mail address, like you@example.com", text)

@@ -114,7 +114,7 @@ func Load(dir home.Dir, flags *pflag.FlagSet) (Settings, error) {
 	if err := completeEmail(&s.Notify.Email, places); err != nil {
 		return Settings{}, err
 	}
-	s.Notify.StateFile = dir.Path("notify-state.json")
+	s.Notify.StateFile, s.Notify.Inbox.Home = dir.Path("notify-state.json"), dir
 	s.Warnings = append(s.Warnings, strayFiles(dir)...)
 	s.Warnings = append(s.Warnings, strayVariables(os.Environ(), entries)...)
 	return s, nil

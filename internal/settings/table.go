@@ -67,6 +67,8 @@ func table(s *Settings) []setting {
 		{key: "notify.email.to", store: many(&email.To, commas, mailbox)},
 		{key: "notify.email.ca_file", store: one(&email.CAFile, optional(filePath))},
 		{key: "notify.email.events", preset: "all", store: kinds(&email.Events)},
+
+		{key: "web.public_url", store: one(&s.Notify.Inbox.PublicURL, PublicURL)},
 	}
 }
 
