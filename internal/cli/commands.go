@@ -15,6 +15,7 @@ func (a *app) commands() []*cobra.Command {
 		a.auditCommand(),
 		a.restoreCommand(),
 		a.attendCommand(),
+		a.webCommand(),
 		a.asksCommand(),
 		a.approveCommand(),
 		a.denyCommand(),

@@ -1,0 +1,131 @@
+// The ask being read, and its answers.
+
+import { messageOf, post } from "./api.js";
+import { openForm } from "./dialog.js";
+import { button, h, update } from "./dom.js";
+import { openGrant } from "./grant.js";
+import { Lines } from "./lines.js";
+import { say } from "./notice.js";
+import { Pace } from "./pace.js";
+import { isLive, isOperator } from "./state.js";
+import { timeLeft } from "./words.js";
+
+export class Ask {
+  /** How it ended, once it has. */
+  outcome = "";
+  /** True from when an answer is sent until it fails. */
+  answering = false;
+
+  #left = h("span", { class: "left" });
+  #remark = h("p", { class: "remark" });
+  #reason = h("input", { type: "text", "aria-label": "Reason, sent with a denial", placeholder: "Reason (optional)", autocomplete: "off" });
+  #allow = button("Allow once", () => this.#whenRead(() => this.#answer("allow")), { class: "primary" });
+  #grant = button("Allow and grant…", () => this.#whenRead(async () => this.#openGrant()));
+  #deny = h("button", { class: "danger" }, "Deny");
+  #answers = h("form", { class: "answers" }, this.#allow, this.#grant, this.#reason, this.#deny);
+  #pace = new Pace(this.#answers, () => this.#enable());
+  /** @type {HTMLDialogElement | undefined} */
+  #dialog;
+  #lines;
+  #onChange;
+
+  /** @param {import("./types.js").Card} card @param {() => void} onChange Called when outcome or isPinned may have changed. */
+  constructor(card, onChange) {
+    this.card = card;
+    this.#onChange = onChange;
+    this.#lines = new Lines(card.body);
+    this.heading = h("h2", { tabindex: -1 }, card.title);
+    this.element = h("article", { class: "panel ask", "aria-label": card.title, "data-id": card.id },
+      h("div", { class: "top" }, this.heading, this.#left),
+      h("p", { class: "who" }, card.who),
+      this.#lines.element,
+      card.warnings?.map((text) => h("p", { class: "warning" }, h("b", {}, "Note: "), text)),
+      h("dl", {},
+        card.folder && [h("dt", {}, "In"), h("dd", { class: "mono" }, card.folder)],
+        card.why && [h("dt", {}, "Why"), card.why.map((text) => h("dd", {}, text))]),
+      isOperator() && this.#answers,
+      this.#remark);
+    this.#answers.onsubmit = (event) => {
+      event.preventDefault();
+      if (this.#pace.deliberate()) this.#answer("deny").catch(complain);
+    };
+    this.#reason.oninput = this.#reason.onblur = () => setTimeout(onChange);
+  }
+
+  /** While it is, the ask stays though it is settled: the next keys are still meant for it. */
+  get isPinned() {
+    return Boolean(this.#dialog?.open) || (!this.answering && document.activeElement === this.#reason && this.#reason.value !== "");
+  }
+
+  /** Makes the answers wait a moment, as when the page comes into view. */
+  hold() {
+    this.#pace.hold();
+  }
+
+  /** Call it once the element is in the document. @param {boolean} here Whether the ask is offered to this page. */
+  draw(here) {
+    update(this.#left, this.outcome ? "settled" : timeLeft(this.card.expires_at));
+    const elsewhere = isOperator() && !here && !this.answering && "A link or a nearer terminal has this ask. You may still answer it.";
+    update(this.#remark, this.outcome && !this.answering ? `Settled without you: ${this.outcome}.` : elsewhere);
+    this.#lines.seen();
+    this.#pace.watch(this.#answers);
+    this.#enable();
+  }
+
+  #enable() {
+    const off = !this.#pace.ready || !isLive() || this.answering || this.outcome !== "";
+    this.#allow.disabled = this.#deny.disabled = off;
+    this.#grant.disabled = off || this.card.suggested.length === 0;
+    this.#grant.title = this.card.suggested.length === 0 ? "No grant can cover this call." : "";
+  }
+
+  /** Goes on at once only if the whole call has been in view. @param {() => Promise<void>} proceed */
+  #whenRead(proceed) {
+    if (!this.#pace.deliberate()) return;
+    if (this.#lines.seen()) {
+      proceed().catch(complain);
+      return;
+    }
+    this.#pin(openForm("You have not seen all of this call", "Go on anyway", proceed,
+      h("p", {}, "It goes on below what is shown. Scroll its text to the end to read the rest.")));
+  }
+
+  #openGrant() {
+    this.#pin(openGrant(this.card, (answer) => this.#send(answer)));
+  }
+
+  /** @param {HTMLDialogElement} dialog */
+  #pin(dialog) {
+    this.#dialog = dialog;
+    dialog.addEventListener("close", () => {
+      this.hold();
+      this.#onChange();
+    });
+  }
+
+  /** @param {"allow"|"deny"} answer */
+  #answer(answer) {
+    return this.#send({ id: this.card.id, answer, reason: answer === "deny" ? this.#reason.value.trim() : "" });
+  }
+
+  /** @param {import("./types.js").Answer} answer */
+  async #send(answer) {
+    this.answering = true;
+    if (!this.#dialog?.open) this.heading.focus({ preventScroll: true }); // a disabled button would drop the focus
+    this.#enable();
+    try {
+      const { result, words, counted } = await post("answer", answer);
+      this.outcome = words;
+      if (counted) say(result === "allow" ? "good" : "bad", `${messageOf(words)}: ${this.card.summary}`);
+      else say("caution", `Your answer did not count (${words}): ${this.card.summary}`);
+    } catch (error) {
+      this.answering = false;
+      throw error;
+    } finally {
+      this.#onChange();
+    }
+  }
+}
+
+/** @param {unknown} error */
+const complain = (error) => say("caution", messageOf(error));

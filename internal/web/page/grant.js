@@ -1,0 +1,42 @@
+// The form of an answer that also grants.
+
+import { labelled, openForm } from "./dialog.js";
+import { field, h } from "./dom.js";
+
+const scopes = [
+  ["session", "This session and its subagents"],
+  ["tree", "The whole tree of sessions"],
+  ["project", "Every session in this project"],
+];
+
+/**
+ * @param {import("./types.js").Card} card
+ * @param {(answer: import("./types.js").Answer) => Promise<unknown>} send
+ */
+export function openGrant(card, send) {
+  const patterns = card.suggested.map(patternField);
+  const radios = scopes.map(([value], i) => h("input", { type: "radio", name: "scope", value, checked: i === 0 }));
+  const lasts = field({ placeholder: "No time limit; or one such as 1h" });
+  const submit = async () => {
+    const grants = patterns.map((p) => p.read()).filter((grant) => grant.pattern.trim() !== "");
+    if (grants.length === 0) throw new Error("every pattern is empty.");
+    await send({ id: card.id, answer: radios.find((radio) => radio.checked)?.value ?? "", grants, for: lasts.value });
+  };
+  return openForm("Allow and grant", "Grant", submit,
+    h("p", { class: "quote mono" }, card.summary),
+    patterns.map((p) => p.element),
+    h("p", { class: "hint" }, "Calls that match stop asking. * is any text. An empty pattern is not granted."),
+    h("fieldset", {}, h("legend", {}, "Where"), scopes.map(([, words], i) => h("label", { class: "choice" }, radios[i], words))),
+    labelled("How long", lasts));
+}
+
+/** @param {import("./types.js").Card["suggested"][number]} suggestion */
+function patternField({ grant, surface, pattern }) {
+  const text = field({ value: pattern, class: "mono", placeholder: "Not granted" });
+  const exact = h("input", { type: "checkbox", checked: grant.exact });
+  return {
+    element: h("div", {}, labelled(`Pattern for ${surface}`, text), h("label", { class: "choice" }, exact, "Exact text, in which * is just a star")),
+    // Untouched, it is the raw pattern: the field has its hidden characters spelled out.
+    read: () => ({ surface: grant.surface, pattern: text.value === pattern ? grant.pattern : text.value, exact: exact.checked }),
+  };
+}

@@ -1,0 +1,171 @@
+package web_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/chromedp"
+
+	"github.com/agent-authority/authority/internal/testbed"
+)
+
+var closeBrowser = func() {}
+
+func TestMain(m *testing.M) {
+	defer func() { closeBrowser() }()
+	m.Run()
+}
+
+// browser starts the one Chromium that all tests share.
+var browser = sync.OnceValues(func() (context.Context, error) {
+	path, err := exec.LookPath("chromium")
+	if err != nil {
+		return nil, err
+	}
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU,
+		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
+	allocated, release := chromedp.NewExecAllocator(context.Background(), options...)
+	ctx, _ := chromedp.NewContext(allocated)
+	closeBrowser = func() {
+		_ = chromedp.Cancel(ctx) // release kills one that will not close
+		release()
+	}
+	return ctx, chromedp.Do(ctx)
+})
+
+// tab is a phone's window, with cookies of its own.
+type tab struct {
+	t     testing.TB
+	ctx   context.Context
+	close func()
+}
+
+// open loads an address. An uncaught error, or anything that the content
+// security policy blocks, fails the test.
+func open(t testing.TB, address string) *tab {
+	t.Helper()
+	shared, err := browser()
+	if err != nil {
+		testbed.Unavailable(t, "needs Chromium, as `chromium` on the PATH: %v", err)
+	}
+	ctx, cancel := chromedp.NewContext(shared, chromedp.WithNewBrowserContext())
+	p := &tab{t: t, ctx: ctx}
+	p.do(chromedp.EmulateViewport(390, 780))
+	if _, err := chromedp.Call(ctx, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true}); err != nil {
+		t.Fatal(err)
+	}
+	var listening sync.WaitGroup
+	messages := chromedp.Console(ctx)
+	listening.Go(func() {
+		for message, err := range messages {
+			if err != nil {
+				return
+			}
+			if text := fmt.Sprint(message); !strings.Contains(text, "Failed to load resource") {
+				t.Errorf("the console says: %s", text)
+			}
+		}
+	})
+	p.close = func() {
+		cancel()
+		listening.Wait()
+	}
+	t.Cleanup(func() {
+		if t.Failed() {
+			text, _ := chromedp.Run(ctx, chromedp.Evaluate[string]("document.body.innerText"))
+			t.Logf("the page says:\n%.3000s", text)
+		}
+		p.close()
+	})
+	p.do(chromedp.Navigate(address))
+	return p
+}
+
+// page signs a new tab in, and waits until it is attached.
+func (s *site) page() *tab {
+	s.T.Helper()
+	p := open(s.T, s.link)
+	p.until(`document.querySelector("#connection.live")`)
+	return p
+}
+
+func (p *tab) do(steps ...chromedp.Action[chromedp.Void]) {
+	p.t.Helper()
+	if err := chromedp.Do(p.ctx, steps...); err != nil {
+		p.t.Fatal(err)
+	}
+}
+
+func evaluate[T any](p *tab, script string) T {
+	p.t.Helper()
+	result, err := chromedp.Run(p.ctx, chromedp.Evaluate[T](script, chromedp.EvalAwaitPromise))
+	if err != nil {
+		p.t.Fatalf("%s: %v", script, err)
+	}
+	return result
+}
+
+// until waits for a condition, through a reload too.
+func (p *tab) until(condition string) {
+	p.t.Helper()
+	testbed.Eventually(p.t, condition, func() bool {
+		met, _ := chromedp.Run(p.ctx, chromedp.Evaluate[bool]("Boolean("+condition+")"))
+		return met
+	})
+}
+
+func (p *tab) showing(text string) string {
+	return "document.body.innerText.includes(" + testbed.JSON(p.t, text) + ")"
+}
+
+func (p *tab) sees(text string) {
+	p.t.Helper()
+	p.until(p.showing(text))
+}
+
+func (p *tab) stopsSeeing(text string) {
+	p.t.Helper()
+	p.until("!" + p.showing(text))
+}
+
+// control finds the button or link in reach that has a line of this text.
+func (p *tab) control(name string) string {
+	return `[...([...document.querySelectorAll("dialog[open]")].at(-1) ?? document).querySelectorAll("button, a")]
+		.find((b) => b.checkVisibility() && b.innerText.split("\n").some((line) => line.trim() === ` + testbed.JSON(p.t, name) + `))`
+}
+
+// press clicks with the mouse, once the control can be clicked.
+func (p *tab) press(name string) {
+	p.t.Helper()
+	testbed.Eventually(p.t, "a click lands on "+name, func() bool {
+		at := evaluate[[]float64](p, `((b) => {
+			if (!b || b.disabled) return [];
+			b.scrollIntoView({block: "nearest"});
+			window.landed = false;
+			b.addEventListener("click", () => (window.landed = true), {once: true});
+			const box = b.getBoundingClientRect();
+			return [box.x + box.width / 2, box.y + box.height / 2];
+		})(`+p.control(name)+`)`)
+		if len(at) == 0 {
+			return false
+		}
+		p.do(chromedp.MouseClickXY(at[0], at[1]))
+		landed, err := chromedp.Run(p.ctx, chromedp.Evaluate[bool]("window.landed !== false"))
+		return landed || err != nil // the click may have loaded the page again
+	})
+}
+
+// fill types in place of a field's text.
+func (p *tab) fill(selector, text string) {
+	p.t.Helper()
+	field := "document.querySelector(" + testbed.JSON(p.t, selector) + ")"
+	p.until(field + "?.checkVisibility()")
+	evaluate[chromedp.Void](p, field+".focus(); "+field+".select()")
+	p.do(chromedp.KeyEvent(text))
+}

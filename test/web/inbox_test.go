@@ -1,0 +1,218 @@
+package web_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+
+	"github.com/agent-authority/authority/internal/admin"
+	"github.com/agent-authority/authority/internal/testbed"
+	"github.com/agent-authority/authority/protocol"
+)
+
+func wantEnd(t *testing.T, shim *testbed.Process, want protocol.Resolution) protocol.Decision {
+	t.Helper()
+	d := shim.Decision()
+	if d.Resolution != want {
+		t.Fatalf("want %s, got %+v", want, d)
+	}
+	return d
+}
+
+// reads waits until the ask being read holds text.
+func (p *tab) reads(text string) {
+	p.t.Helper()
+	p.until(`document.querySelector("article")?.innerText.includes(` + testbed.JSON(p.t, text) + `)`)
+}
+
+func TestAnAskAppearsAndIsAllowed(t *testing.T) {
+	s := newSite(t)
+	p := s.page()
+	p.sees("Nothing is waiting")
+	if address := evaluate[string](p, "location.href + document.cookie"); address != s.origin+"/" {
+		t.Errorf("a secret is in sight: %s", address)
+	}
+	shim := s.Asking(s.Bash("s1", "git push origin main"))
+	p.reads(`the global rule "git push *" asks`)
+	p.press("Allow once")
+	wantEnd(t, shim, protocol.UserApproved)
+	p.sees("Nothing is waiting")
+	p.sees("allowed once · s1")
+
+	shim = s.Asking(s.Bash("s1", "make deploy"))
+	shim2 := s.Asking(s.Bash("s2", "make deploy"))
+	p.sees("Also waiting (1)")
+	p.close()
+	wantEnd(t, shim, protocol.ConfirmationUnavailable)
+	wantEnd(t, shim2, protocol.ConfirmationUnavailable)
+}
+
+func TestDenyingWithAReasonByKeyboard(t *testing.T) {
+	s := newSite(t)
+	p := s.page()
+	shim := s.Asking(s.Bash("s1", "git push origin main"))
+	p.until(p.control("Deny") + "?.disabled === false")
+	testbed.Eventually(t, "Tab reaches the reason", func() bool {
+		p.do(chromedp.KeyEvent(kb.Tab))
+		return evaluate[bool](p, `document.activeElement.matches("article input")`)
+	})
+	p.do(chromedp.KeyEvent("open a pull request" + kb.Enter))
+	if d := wantEnd(t, shim, protocol.UserDenied); !strings.Contains(d.Reason, "open a pull request") {
+		t.Errorf("got %+v", d)
+	}
+}
+
+func TestGrantingAnEditedPatternAndRevokingIt(t *testing.T) {
+	s := newSite(t)
+	p := s.page()
+	shim := s.Asking(s.Bash("s1", "make build"))
+	p.press("Allow and grant…")
+	p.fill("dialog input.mono", "make b*")
+	evaluate[chromedp.Void](p, `document.querySelector("dialog [value=project]").click()`)
+	p.fill("dialog form > .field input", "soon")
+	p.press("Grant")
+	p.sees(`"soon" is not a length of time`)
+	p.fill("dialog form > .field input", "2h")
+	p.press("Grant")
+	wantEnd(t, shim, protocol.UserApprovedForSession)
+	grants := testbed.Parse[[]admin.Grant](t, s.Run("grants", "--json"))
+	if len(grants) != 1 || grants[0].Pattern != "make b*" || grants[0].Scope != protocol.ScopeProject || grants[0].ExpiresAt.IsZero() {
+		t.Fatalf("got %+v", grants)
+	}
+
+	p.until(`!document.querySelector("dialog")`)
+	p.press("Sessions")
+	p.sees(`bash "make b*"`)
+	p.press("Revoke")
+	p.stopsSeeing("Other grants")
+	if left := s.Run("grants", "--json"); left != "[]\n" {
+		t.Errorf("got %s", left)
+	}
+}
+
+func TestANewAskMovesNothingAndAHastyTapAnswersNothing(t *testing.T) {
+	s := newSite(t)
+	p := s.page()
+	// It taps every answer in the very moment that an ask appears.
+	evaluate[chromedp.Void](p, `window.taps = 0; new MutationObserver(() => {
+		for (const b of document.querySelectorAll("article button")) { b.click(); window.taps++; }
+	}).observe(document.getElementById("reading"), {childList: true}); undefined`)
+	first := s.Asking(s.Bash("s1", "make first"))
+	p.until(p.control("Allow once") + "?.disabled === false")
+	place := "JSON.stringify(" + p.control("Allow once") + ".getBoundingClientRect())"
+	before := evaluate[string](p, place)
+
+	second := s.Asking(s.Bash("s1", "make second"))
+	p.sees("make second")
+	p.reads("make first")
+	if after := evaluate[string](p, place); after != before {
+		t.Errorf("the button moved from %s to %s", before, after)
+	}
+	p.press("Deny")
+	wantEnd(t, first, protocol.UserDenied)
+	p.reads("make second")
+	p.until("window.taps >= 6")
+	p.press("Deny")
+	wantEnd(t, second, protocol.UserDenied)
+}
+
+func TestAnAskSettledElsewhereStaysWhileItsReasonIsTyped(t *testing.T) {
+	s := newSite(t)
+	p := s.page()
+	s.Asking(s.Bash("s1", "make first"))
+	p.fill("article input", "not")
+	id := s.OpenAsks(1)[0].ID
+	second := s.Asking(s.Bash("s1", "make second"))
+	p.sees("make second")
+	s.Run("approve", string(id))
+	p.reads("Settled without you: allowed once")
+	p.do(chromedp.KeyEvent(" now" + kb.Enter))
+	p.press("make second")
+	p.reads("make second")
+	p.press("Allow once")
+	wantEnd(t, second, protocol.UserApproved)
+}
+
+func TestAllowingALongCallUnreadTakesASecondStep(t *testing.T) {
+	s := newSite(t)
+	p := s.page()
+	shim := s.Asking(s.Bash("s1", strings.Repeat("ls\n", 900)+"make the-last-line"))
+	p.press("Allow once")
+	p.sees("You have not seen all of this call")
+	p.press("Cancel")
+	p.until(`((box) => { box.scrollTop = box.scrollHeight; return !box.matches(".more"); })(document.querySelector(".lines"))`)
+	p.until(`document.querySelector(".lines").lastChild.textContent === "make the-last-line"`)
+	p.press("Allow once")
+	wantEnd(t, shim, protocol.UserApproved)
+}
+
+func TestMarkupAndHiddenCharactersStayText(t *testing.T) {
+	s := newSite(t)
+	p := s.page()
+	const markup = `<img src=x onerror=alert(1)><b id=mine>x</b>`
+	in := s.Bash("<i id=mine>s</i>", "make '"+markup+"\u202e\x1b[2J'")
+	in.Agent = "<u id=mine>"
+	shim := s.Asking(in)
+	const shown = markup + `\u{202e}\x1b[2J`
+	check := func(text string) {
+		t.Helper()
+		p.sees(text)
+		if evaluate[bool](p, `Boolean(document.querySelector("#mine, img[src=x]")) || /[\u202e\x1b]/.test(document.body.textContent)`) {
+			t.Fatalf("text became more than text, beside %s", text)
+		}
+	}
+	check(shown)
+	p.press("Allow and grant…")
+	check("Pattern for bash")
+	p.press("Cancel")
+	p.fill("article input", markup)
+	p.press("Deny")
+	wantEnd(t, shim, protocol.UserDenied)
+	p.press("Sessions")
+	check("<i id=mine>s</i>")
+	p.press("Timeline")
+	p.press("make '" + shown + "'")
+	check("What happened")
+	check(shown)
+}
+
+func TestThePageRecoversFromRestarts(t *testing.T) {
+	s := newSite(t)
+	s = s.restart(s.Bed) // a sign-in is kept only for a port that was asked for
+	p := s.page()
+	shim, _ := s.waiting("make deploy")
+	p.reads("make deploy")
+
+	s.Server.Kill()
+	p.sees("The authority is away")
+	p.until(p.control("Allow once") + ".disabled")
+	s.Serve()
+	p.stopsSeeing("is away")
+
+	s.process.Kill()
+	p.sees("The web server is away")
+	s.restart(s.Bed)
+	p.stopsSeeing("is away")
+	p.stopsSeeing("log's copy")
+	p.stopsSeeing("nearer terminal")
+	p.press("Allow once")
+	wantEnd(t, shim, protocol.UserApproved)
+}
+
+func TestALinkOpensItsAskThoughANearerTerminalHoldsIt(t *testing.T) {
+	s := newSite(t)
+	if _, err := s.Operator().Terminal(t.Context(), "s2"); err != nil {
+		t.Fatal(err)
+	}
+	p := s.page()
+	s.waiting("make first")
+	second := s.Asking(s.Bash("s2", "make second"))
+	p.sees("held elsewhere")
+	evaluate[chromedp.Void](p, `location.href = "/?from=mail#ask=`+string(s.OpenAsks(2)[1].ID)+`"`)
+	p.reads("make second")
+	p.reads("nearer terminal")
+	p.press("Allow once")
+	wantEnd(t, second, protocol.UserApproved)
+}
