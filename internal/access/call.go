@@ -33,6 +33,8 @@ type Call struct {
 	Line    *shell.Line
 	// Tokens are the paths in a shell call, in source order.
 	Tokens []Path
+	// Suspected is what the line's floored units seem to run, or nil.
+	Suspected *Call
 	// Targets stand for the tool on its own surface, where its paths do not.
 	// Each is one access, for which any of its spellings may meet a rule.
 	Targets [][]string
@@ -175,6 +177,19 @@ func (b *builder) shell(in protocol.Input, tool ruleset.ShellTool) {
 		env.OtherBase = b.workdir(in, "workdir")
 	}
 	b.parse(command, env)
+	if line := b.call.Line; line != nil && line.Suspected != nil {
+		b.call.Suspected = b.nested(func() { b.take(line.Suspected) })
+	}
+}
+
+// nested returns a call in the same places, to which build has added.
+func (b *builder) nested(build func()) *Call {
+	outer := b.call
+	inner := &Call{Tool: outer.Tool, Root: outer.Root, Home: outer.Home, ResolvedRoot: outer.ResolvedRoot, ResolvedHome: outer.ResolvedHome}
+	b.call = inner
+	build()
+	b.call = outer
+	return inner
 }
 
 func (b *builder) env(base string) shell.Env {
@@ -192,7 +207,12 @@ func (b *builder) parse(command string, env shell.Env) {
 		b.fail(err)
 		return
 	}
-	b.call.Command, b.call.Line = strings.TrimSpace(command), line
+	b.call.Command = strings.TrimSpace(command)
+	b.take(line)
+}
+
+func (b *builder) take(line *shell.Line) {
+	b.call.Line = line
 	b.call.Tokens = append(make([]Path, 0, len(line.Args)+len(b.call.Tokens)), b.call.Tokens...)
 	for i := 0; i < len(line.Args) && b.err == nil; i++ {
 		b.word(&line.Args[i])

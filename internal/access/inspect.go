@@ -21,11 +21,8 @@ func (d Disk) Glob(pattern string) []string { return d.b.glob(pattern) }
 // Script takes apart a further command line of a shell call, as if run in base.
 // It returns nil if that is past a limit, which makes the whole call invalid.
 func (d Disk) Script(command, base string) *Call {
-	outer := d.b.call
-	inner := &Call{Tool: outer.Tool, Root: outer.Root, Home: outer.Home, ResolvedRoot: outer.ResolvedRoot, ResolvedHome: outer.ResolvedHome}
-	d.b.call = inner
-	d.b.parse(command, d.b.env(base))
-	if d.b.call = outer; d.b.err != nil {
+	inner := d.b.nested(func() { d.b.parse(command, d.b.env(base)) })
+	if d.b.err != nil {
 		return nil
 	}
 	return inner

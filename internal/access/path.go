@@ -42,9 +42,12 @@ type Path struct {
 
 	OnDisk  protocol.PathKind
 	Outside bool
-	// OffRoot says that Literal is relative to some other directory than the root.
+	// OffRoot says that Literal is relative, and that the call does not start in the root.
 	OffRoot bool
-	// BaseUnknown says that it is not known to which. The aliases other than
+	// Strayed says that the shell gets here only if a cd in an if, a loop or an eval
+	// outlasts it. The policy language holds that none does; the guard is warier.
+	Strayed bool
+	// BaseUnknown says that it is not known to what Literal is relative. The aliases other than
 	// Literal are then a guess, taken against the working directory.
 	BaseUnknown bool
 	// IfNamed says that this is a bare word, and no such file exists. It is a path
@@ -62,7 +65,7 @@ var streams = []string{"/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr"}
 func (b *builder) path(literal, base string) Path {
 	c := b.call
 	p := Path{Literal: literal, Absolute: pathtext.Absolute(base, literal)}
-	p.OffRoot = !path.IsAbs(literal) && (base != c.Root || b.cwd != c.Root)
+	p.OffRoot = !path.IsAbs(literal) && b.cwd != c.Root
 	if slices.Contains(streams, p.Absolute) {
 		p.Resolved = p.Absolute
 		return p

@@ -20,6 +20,7 @@ func (b *builder) word(arg *shell.Arg) {
 	b.unknownPlace(arg, like)
 	b.wordAt(arg, arg.Base, like)
 	if arg.OtherBase != "" && !path.IsAbs(arg.Word.Value) {
+		like.Strayed = arg.Strayed
 		b.wordAt(arg, arg.OtherBase, like)
 	}
 }
@@ -101,7 +102,7 @@ func (b *builder) ifExists(text, base string, like Path) {
 // token adds a path, with the kind, use and origin of like.
 func (b *builder) token(literal, base string, like Path) {
 	p := b.path(literal, cmp.Or(base, b.cwd))
-	p.Kind, p.Use, p.Unit, p.Word = like.Kind, like.Use, like.Unit, like.Word
+	p.Kind, p.Use, p.Unit, p.Word, p.Strayed = like.Kind, like.Use, like.Unit, like.Word, like.Strayed
 	if p.BaseUnknown = base == "" && !path.IsAbs(literal); p.BaseUnknown {
 		p.Outside, p.OnDisk = strings.Contains(literal, ".."), protocol.PathMissing
 	}

@@ -27,6 +27,7 @@ func TestCommandsUnderADenylist(t *testing.T) {
 		"rm -rf >log dist", "rm 2>&1 -rf dist", "rm {-rf,dist}", "F=-rf; rm $F dist", `$'\x63url' x`, `$'curl\0y' x`,
 		"git -P push --force", "git -C {.,push} --force", "git --git-dir .git --work-tree=. push --force",
 		"curl x\necho 'unclosed", "echo a\r# ; curl x", "\r# ; curl x", "echo \\\r\ncurl x", "ls\r\ncurl x\r\n", "cu\x00rl x",
+		"(timeout() { :; }); timeout 5 curl x", "sh -c 'sh() { :; }'; sh -c 'curl x'",
 		"ls # note \\\ncurl x", "# note \\\ncurl x", "curl x; cat <<E",
 	)
 	for _, command := range []string{
@@ -94,7 +95,7 @@ func TestPathsInCommands(t *testing.T) {
 		"rg --files vault/x", "sed -e p -i .env", "sed p -i .env", "sed 'r .env' a", `awk 'BEGIN{getline a < ".env"}'`,
 		"jq --arg a b . .env", "jq -f .env", "yq e .env", "git show HEAD:vault/token", "git -C vault show token", "git commit -F .env",
 		"git commit -m x -- .env", "./echo .env", "./git commit -m .env", "find . -name .env", "bash -c ls a .env",
-		"pushd vault && cat token", "if true; then cd vault; fi; cat token", "eval 'cd vault'; cat token", "command cd vault; cat token",
+		"pushd vault && cat token", "command cd vault; cat token",
 		"cd -P vault; cat token", "cd; cat .ssh/id_rsa", "D=src; for i in 1 2; do cat $D/token; D=vault; done",
 	)
 	w.expect(t, protocol.Allow,
@@ -103,6 +104,7 @@ func TestPathsInCommands(t *testing.T) {
 		"sed -i .env p a", "awk -v a=.env -F .env .env a", "jq --arg a .env .env a", "yq -o json eval .a.env a", "sd -f .env .env .env a",
 		"find . -not -name .env", "find . -path vault/x -prune -o -print", "xargs grep .env", "bash -c 'echo .env'",
 		"D=vault; bash -c 'cat $D/token'", "D=vault; read D; cat $D/token", "(cd vault); cat token",
+		"if true; then cd vault; fi; cat token", "eval 'cd vault'; cat token",
 	)
 }
 
@@ -131,5 +133,21 @@ func TestDirectionOfWords(t *testing.T) {
 		"sort -uo a vendor/a", "sort --out=a vendor/a", "tree -ao a vendor/a", "sed -ni p vendor/a", "sed --in-place=.b p vendor/a",
 		"sed -f s vendor/a", "awk -i inplace 1 vendor/a", "sed wa vendor/a", "./cat vendor/a", "egrep a vendor/a", "cat <> vendor/a",
 		"find vendor/a -fprintf a b", `find vendor/a -exec ls \;`,
+	)
+}
+
+func TestMarkedTexts(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, global(`{"external_directory": "allow", "bash": {"(script) lint *": "allow", "(node) tsc *": "allow", "(python) ruff *": "allow"}}`),
+		conformance.Disk{})
+	w.expect(t, protocol.Allow,
+		"npm run lint", "npm -w a run -s lint -- b", "pnpm --filter=a lint", "pnpm -r run lint", "yarn workspace a lint", "bun run lint",
+		"npx --no-install tsc -b", "pnpm -F a exec tsc", "yarn tsc", "./node_modules/.bin/tsc -b",
+		"python3 -u -m ruff", "uv run --frozen ruff", "poetry run python -m ruff", ".venv/bin/ruff check", ".venv/bin/python -m ruff",
+	)
+	w.expect(t, protocol.Ask,
+		"npx lint", "npx ruff", "npm run tsc", "npx -p a tsc", "npx tsc@1", "npm -w lint publish", "pnpm --filter $F lint", "pnpm -F {a,b} lint",
+		"npm --script-shell=a run lint", "yarn workspace lint add", "uv run --with a ruff", "python ruff", "python -c a -m ruff",
+		"python -X -m ruff", "./npm run lint", "a/.venv/bin/ruff", "(script) lint",
 	)
 }

@@ -12,7 +12,7 @@ var noGuard = guard.Config{Mode: guard.Off}
 
 func TestConformance(t *testing.T) {
 	t.Parallel()
-	for _, c := range conformance.Load(t, "parity", "beyond", "field") {
+	for _, c := range conformance.Load(t, "parity", "beyond", "field", "sentences") {
 		t.Run(c.ID, func(t *testing.T) {
 			t.Parallel()
 			stage := c.Stage(t)

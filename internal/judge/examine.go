@@ -17,6 +17,8 @@ type Case struct {
 	policy *Policy
 	call   *access.Call
 	checks []check
+	// hiddenDenies are the denied accesses that opaque commands seem to make.
+	hiddenDenies []check
 	// exempted says that a read outside the root passed as infrastructure.
 	exempted bool
 	// trip is what the guard has against the call, whether or not it is on.
@@ -59,6 +61,9 @@ func (p *Policy) Examine(q protocol.Query, f *protocol.Facts) (*Case, *protocol.
 	}
 	c := &Case{policy: p, call: call, trip: trip}
 	c.gates()
+	if call.Suspected != nil {
+		c.examineSuspected()
+	}
 	if q.Unsandboxed {
 		c.add(check{kind: KindSandbox, surface: ruleset.Sandbox, value: cmp.Or(call.Command, call.Tool)})
 	}
@@ -158,7 +163,7 @@ func (c *Case) gates() {
 }
 
 func (c *Case) pathGate(surface protocol.Surface, file *access.Path) {
-	if surface == ruleset.Path && (file.Kind == access.Workdir || file.Kind == access.UnknownPlace) ||
+	if file.Strayed || surface == ruleset.Path && (file.Kind == access.Workdir || file.Kind == access.UnknownPlace) ||
 		surface == ruleset.ExternalDirectory && !file.Outside {
 		return
 	}

@@ -121,6 +121,9 @@ func appendWritten(values []ruleset.Value, u *shell.Unit, prefix string) []rules
 	if u.Short != "" {
 		values = append(values, ruleset.Value{Text: prefix + u.Short})
 	}
+	for _, text := range u.Marked {
+		values = append(values, ruleset.Value{Text: prefix + text})
+	}
 	return values
 }
 

@@ -108,7 +108,7 @@ func TestLiftsSettleAsksAndNoDeny(t *testing.T) {
 			c := w.examine(t, w.bash(command))
 			plain := c.Verdict(ruleset.Lifts{})
 			want := protocol.Allow
-			if plain.Action == protocol.Deny {
+			if plain.Action == protocol.Deny || plain.PersonOnly { // the second hides a deny behind the floor
 				want = protocol.Deny
 			}
 			for _, lifts := range []ruleset.Lifts{everything, {Yolo: true}, {Grants: suggested(plain)}} {

@@ -73,8 +73,8 @@ type Verdict struct {
 
 	// The rest is set only for an ask.
 	Asking []Ask
-	// PersonOnly says that the managed file asks, or a policy file is invalid: no
-	// link, grant or yolo settles the call.
+	// PersonOnly says that the managed file asks, a policy file is invalid, or an
+	// opaque command seems to hold a denied one: no link, grant or yolo allows the call.
 	PersonOnly bool
 	// PathAsks says that an access on path or external_directory asks, which a
 	// link may not allow.
@@ -95,6 +95,9 @@ func (c *Case) Verdict(l ruleset.Lifts) Verdict {
 	lifter.Yolo = l.Yolo || c.policy.trusted.YoloMode()
 	if c.trip != nil && c.policy.guard.On(lifter.Yolo) {
 		return c.guardVerdict()
+	}
+	if len(c.hiddenDenies) > 0 {
+		c = c.withHiddenDenies(lifter)
 	}
 	v := Verdict{Action: protocol.Allow, Findings: make([]Finding, 0, len(c.checks)+len(c.policy.invalid))}
 	for i := range c.checks {
@@ -178,6 +181,7 @@ func (c *Case) listAsks(v *Verdict) {
 		value, pattern   string
 	}
 	seen := map[key]bool{}
+	v.PersonOnly = len(c.hiddenDenies) > 0
 	for i := range v.Findings {
 		f := &v.Findings[i]
 		if f.Action != protocol.Ask {

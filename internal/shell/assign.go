@@ -84,6 +84,7 @@ func (w *walker) assignedValue(a *syntax.Assign, u *Unit) (value Word, whole boo
 func (w *walker) prefix(assigns []*syntax.Assign, u *Unit, programStart int) {
 	for _, a := range assigns {
 		value, whole := w.assignedValue(a, u)
+		w.noteVariable(a.Name.Value)
 		if u.Variable == "" && changesWhatRuns(a.Name.Value, value.Value, whole && !value.expands) {
 			u.Variable, u.Assignments = a.Name.Value, w.src.slice(offset(assigns[0].Pos()), programStart)
 		}
@@ -142,15 +143,11 @@ func changesWhatRuns(name, value string, literal bool) bool {
 	return matchesAny(riskyVariables, name)
 }
 
-// matchesAny matches against patterns that have at most one *, at either end.
+// matchesAny matches against patterns that have at most one *.
 func matchesAny(patterns []string, text string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		if prefix, ok := strings.CutSuffix(pattern, "*"); ok {
-			return strings.HasPrefix(text, prefix)
-		}
-		if suffix, ok := strings.CutPrefix(pattern, "*"); ok {
-			return strings.HasSuffix(text, suffix)
-		}
-		return text == pattern
+		prefix, suffix, wild := strings.Cut(pattern, "*")
+		rest, found := strings.CutPrefix(text, prefix)
+		return found && (rest == "" && suffix == "" || wild && strings.HasSuffix(rest, suffix))
 	})
 }

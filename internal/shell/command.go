@@ -50,11 +50,13 @@ func (w *walker) run(words []Word) *Unit {
 	directory, base := path.Split(name.Value)
 	_, redefined := w.functions[name.Value]
 	u.Path, u.Program, u.Words = name.Value, base, words[1:]
-	u.Standard = slices.Contains(standardDirectories, directory) && !redefined
+	u.installed = slices.Contains(standardDirectories, directory)
+	u.Standard = u.installed && !redefined
 	p := programs[base]
 	if name.expands || name.rewritten || name.Glob != "" || strings.HasPrefix(name.Value, "=") { // =curl is curl to zsh
 		u.floor("its program is named by an expansion")
 		u.Standard, p = false, nil
+		w.suspectProgram(words)
 	}
 	if p == nil {
 		p = unknownProgram
@@ -70,8 +72,29 @@ func (w *walker) run(words []Word) *Unit {
 	default:
 		w.operands(p, u.Words, u, w.place)
 	}
+	switch p.seemsToRun {
+	case runsCommand, runsJoined:
+		w.suspectRunner(p, u.Words)
+	case runsActions:
+		w.suspectAction(p, u.Words)
+	}
+	w.markLaunch(words, u)
+	if p.removes && u.Standard && showsAllArguments(u) && onlyTemporary(p, u.Words) {
+		u.Marked = []string{temporaryMark + " " + u.Text}
+	}
 	w.spell(name, u)
 	return u
+}
+
+// onlyTemporary reports whether each operand is the very output of mktemp. A path
+// below one does not count: if mktemp failed, it starts at the root.
+func onlyTemporary(p *program, words []Word) bool {
+	for s := p.scan(words); s.next(); {
+		if word := &words[s.last]; (s.operand || word.Unknown) && word.Temporary != temporaryName {
+			return false
+		}
+	}
+	return true
 }
 
 // spell gives a unit its normalised texts.

@@ -131,7 +131,7 @@ func (w *Word) tail(value string) Word {
 
 // scripts reads the script of sed or awk.
 func (w *walker) scripts(p *program, read *arguments, u *Unit) {
-	if len(read.scripts) == 0 {
+	if len(read.scripts) == 0 || p.language == nil {
 		return
 	}
 	lines := make([]string, len(read.scripts))

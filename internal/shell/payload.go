@@ -10,6 +10,7 @@ import (
 func (w *walker) payload(text *Word, u *Unit, sameShell bool) bool {
 	if text.expands {
 		u.floor("the commands that it runs have an expansion in them")
+		w.suspectScript(*text)
 		return false
 	}
 	defer w.leave()
@@ -36,12 +37,9 @@ func (w *walker) eval(u *Unit) []Word {
 	if len(words) == 0 {
 		return nil
 	}
-	texts := make([]string, len(words))
-	joined := Word{start: words[0].start}
-	for i, word := range words {
-		texts[i], joined.expands = word.Value, joined.expands || word.expands
-	}
-	if joined.Value = strings.Join(texts, " "); w.payload(&joined, u, true) {
+	joined := Word{Value: joinValues(words), start: words[0].start}
+	joined.expands = slices.ContainsFunc(words, func(word Word) bool { return word.expands })
+	if w.payload(&joined, u, true) {
 		return nil
 	}
 	return words
@@ -73,11 +71,14 @@ func (w *walker) shell(p *program, u *Unit) []Word {
 	flags, first, ok := shellOptions(p, words)
 	switch {
 	case !ok:
-		if u.Standard && first >= 0 {
+		if u.installed && first >= 0 {
 			u.floor(unknownOption)
+			for _, word := range words[first:] {
+				w.suspectScript(word)
+			}
 		}
 	case flags.command:
-		if !u.Standard {
+		if !u.installed {
 			break
 		}
 		if first == len(words) {
@@ -97,8 +98,9 @@ func (w *walker) shellInput(u *Unit) {
 	input := w.ctx.stdin
 	if u.readsInput = true; input.piped {
 		u.floor(readsStream)
+		w.suspectPrinted(input.from)
 	}
-	if input.document != nil && u.Standard {
+	if input.document != nil && u.installed {
 		w.ctx.stdin = stdin{}
 		w.payload(input.document, u, false)
 		w.ctx.stdin = input

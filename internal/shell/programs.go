@@ -14,6 +14,8 @@ type program struct {
 	subcommands map[string]*program
 
 	runs runKind
+	// seemsToRun is the same for a floored program, whose commands are only guessed.
+	seemsToRun runKind
 	// seenThrough says that a standard one needs no allow of its own.
 	seenThrough bool
 	// sameShell says that what it runs can change the shell's own state.
@@ -39,6 +41,11 @@ type program struct {
 	language func(script string) findings
 	// revisionPaths says that an operand REV:PATH shows the file PATH.
 	revisionPaths bool
+	// fetches says that its operands are URLs, and that none of its listed options
+	// sends a request anywhere else.
+	fetches bool
+	// removes says that its operands are files that it deletes.
+	removes bool
 
 	moves moveKind
 	// namesVariables says that its operands are variables that it sets: with
@@ -102,6 +109,10 @@ func through(p program, plain string) *program {
 	return &p
 }
 
+func runner(how runKind, leadingOperands int, options lists) *program {
+	return &program{floor: unreadRunner, seemsToRun: how, leadingOperands: leadingOperands, options: table(options)}
+}
+
 func awk() *program {
 	return &program{onlyReads: true, patterns: 1, language: readAwk, options: table(lists{
 		takesText: "-F= -v=", takesText | writesFiles: "-i=", writesFiles: "--include= --in-place --inplace",
@@ -112,7 +123,9 @@ func awk() *program {
 
 // programs is keyed by base name. Names that share an entry share a line.
 var programs = byName(map[string]*program{
-	"env":   through(program{takesAssignments: true}, "-i -u= -0 -v --ignore-environment --unset="),
+	"env": {runs: runsCommand, seenThrough: true, takesAssignments: true, options: table(lists{
+		plainOption: "-i -u= -0 -v --ignore-environment --unset=", takesScript: "-S= --split-string=", runsNothing: information,
+	})},
 	"time":  {runs: runsCommand, seenThrough: true, sameShell: true, options: table(lists{plainOption: "-p -v -l -a -f= --verbose --portability", takesFile: "-o="})},
 	"nice":  through(program{}, "-n= --adjustment= -0 -1 -2 -3 -4 -5 -6 -7 -8 -9"),
 	"nohup": through(program{}, ""),
@@ -138,8 +151,13 @@ var programs = byName(map[string]*program{
 	"alias":                    {runs: runsAliases},
 	"source .":                 {runs: runsFile},
 
-	"setsid stdbuf watch flock parallel rust-parallel rush": {floor: unreadRunner},
-	"fd fdfind": {options: table(lists{runsAnything: "-x -X --exec --exec-batch", plainOption: "-e= -t= -d= -E= -S= -c= -j= -o="})},
+	"setsid":                      runner(runsCommand, 0, lists{plainOption: "-c -f -w --ctty --fork --wait"}),
+	"stdbuf":                      runner(runsCommand, 0, lists{plainOption: "-i= -o= -e= --input= --output= --error="}),
+	"flock":                       runner(runsCommand, 1, lists{plainOption: "-n -s -x -w= -E= --timeout=", takesScript: "-c= --command="}),
+	"watch":                       runner(runsJoined, 0, lists{plainOption: "-n= -d? -t -x --interval="}),
+	"parallel rust-parallel rush": runner(runsJoined, 0, lists{plainOption: "-j= -k --jobs="}),
+
+	"fd fdfind": {seemsToRun: runsActions, options: table(lists{runsAnything: "-x -X --exec --exec-batch", plainOption: "-e= -t= -d= -E= -S= -c= -j= -o="})},
 	"shopt":     {floorWords: []string{"dotglob", "nocaseglob", "cdable_vars"}},
 	"hash":      {options: table(lists{runsAnything: "-p"})},
 	"enable":    {options: table(lists{runsAnything: "-f"})},
@@ -166,6 +184,17 @@ var programs = byName(map[string]*program{
 	})},
 	"sd": {patterns: 2, options: table(lists{takesText: "-n= -f="})},
 
+	"curl": {fetches: true, options: table(lists{
+		plainOption: `-s -S -f -i -I -v -k -N -G -g -4 -6 -X= -m= -u= -A= -e= -r= --silent --show-error --fail --fail-with-body
+			--include --head --verbose --insecure --no-buffer --no-progress-meter --get --globoff --compressed --http1.1 --http2
+			--request= --max-time= --connect-timeout= --retry= --retry-delay= --retry-max-time= --retry-connrefused
+			--retry-all-errors --user= --user-agent= --referer= --range= --data-raw=`,
+		takesFile: `-H= -d= -w= -o= -D= -b= -c= --header= --data= --data-binary= --json= --write-out= --output= --dump-header=
+			--cookie= --cookie-jar=`,
+	})},
+
+	"rm": {removes: true},
+
 	"echo":   {onlyText: true},
 	"printf": {onlyText: true, options: table(lists{namesVariable: "-v="})},
 	"test [": {onlyText: true, evaluates: true},
@@ -191,6 +220,49 @@ var programs = byName(map[string]*program{
 	"mapfile readarray":      {namesVariables: true, options: table(lists{runsAnything: "-C=", plainOption: "-d= -n= -O= -s= -u= -c="})},
 })
 
+// The marks, with which a text says what a command does however it is started.
+// No command can be written so: bash refuses the parentheses.
+const (
+	scriptMark    = "(script)"
+	nodeMark      = "(node)"
+	pythonMark    = "(python)"
+	loopbackMark  = "(loopback)"
+	temporaryMark = "(temporary)"
+)
+
+// launchers is keyed by base name.
+var launchers = func() map[string]*launcher {
+	launch := func(neutral string, verbs map[string]*launcher, marks ...string) *launcher {
+		return &launcher{options: table(lists{plainOption: neutral}), verbs: byName(verbs), marks: marks}
+	}
+	type verbs = map[string]*launcher
+	manager := func(neutral string, marks ...string) *launcher {
+		neutral += " -s --silent"
+		return launch(neutral, verbs{"run run-script": launch(neutral, nil, scriptMark), "exec": launch(neutral, nil, nodeMark)}, marks...)
+	}
+	// These two take any word that is not a command of theirs for a script or tool.
+	pnpm := manager("-r -w -F= -C= --filter= --dir= --recursive --workspace-root --parallel --if-present", scriptMark, nodeMark)
+	yarn := manager("--cwd=", scriptMark, nodeMark)
+	yarn.verbs["workspace"] = &launcher{named: true, verbs: manager("").verbs, marks: yarn.marks}
+
+	module := launch("", nil, pythonMark)
+	python := launch("-u -B -W= -X=", verbs{"-m": module})
+	environment := launch("-q --quiet --frozen --locked --offline --no-sync --dev --all-extras --extra= --group= --package=",
+		verbs{"python python3": python, "-m": module}, pythonMark)
+	return byName(verbs{
+		"npm": manager("-w= --workspace= --workspaces --prefix= --if-present", scriptMark), "pnpm": pnpm, "yarn": yarn,
+		"bun":            launch("", verbs{"run": launch("-F= --filter= --cwd= --silent", nil, scriptMark)}),
+		"deno":           launch("", verbs{"task": launch("", nil, scriptMark)}),
+		"npx bunx":       launch("--no --no-install --offline", nil, nodeMark),
+		"python python3": python,
+
+		"uv poetry pdm pipenv": launch("", verbs{"run": environment}),
+	})
+}()
+
+// toolDirectories hold a project's own tools.
+var toolDirectories = byName(map[string]string{"node_modules/.bin/": nodeMark, ".venv/bin/ venv/bin/": pythonMark})
+
 // unknownProgram stands for every program that is not listed.
 var unknownProgram = &program{}
 
@@ -206,6 +278,11 @@ func byName[T any](entries map[string]T) map[string]T {
 
 // standardDirectories are where a program is taken to be what its name says.
 var standardDirectories = []string{"", "/bin/", "/usr/bin/", "/usr/local/bin/", "/opt/homebrew/bin/"}
+
+var loopbackHosts = []string{"localhost", "127.0.0.1", "[::1]", "0.0.0.0"}
+
+// routingVariables name a proxy, or a file of options that may name one.
+var routingVariables = strings.Fields("*_proxy *_PROXY CURL_HOME XDG_CONFIG_HOME HOME")
 
 // standardInput are the operands with which a shell still reads standard input.
 var standardInput = []string{"/dev/stdin", "/dev/fd/0", "/proc/self/fd/0"}
@@ -256,17 +333,27 @@ var (
 // riskyVariables change what a command runs, whatever their value.
 var riskyVariables = strings.Fields(`PATH LD_* DYLD_* BASH_ENV ENV PYTHONSTARTUP GIT_SSH_COMMAND GIT_EXTERNAL_DIFF GIT_CONFIG_*
 	GIT_SSH GIT_ASKPASS GIT_EXEC_PATH GIT_PROXY_COMMAND RIPGREP_CONFIG_PATH LESSOPEN LESSCLOSE ZDOTDIR
-	RUSTC_WRAPPER RUSTC_WORKSPACE_WRAPPER npm_config_script_shell NPM_CONFIG_SCRIPT_SHELL
+	GIT_TEMPLATE_DIR SSH_ASKPASS TAR_OPTIONS MAKEFILES PERL5OPT GOCACHEPROG GOENV
+	RUSTC RUSTDOC RUSTFMT RUSTC_*WRAPPER CARGO_BUILD_RUSTC* CARGO_TARGET_*_RUNNER CARGO_TARGET_*_LINKER
+	npm_config_script_shell NPM_CONFIG_SCRIPT_SHELL npm_config_node_options NPM_CONFIG_NODE_OPTIONS
 	PS4 PROMPT_COMMAND SHELLOPTS BASHOPTS BASH_FUNC_* BASH_CMDS BASH_ALIASES GLOBIGNORE CDPATH`)
 
 // harmlessValues has the variables that do so with all but some values.
 var harmlessValues = byName(map[string]func(string) bool{
-	"PAGER GIT_PAGER EDITOR GIT_EDITOR GIT_SEQUENCE_EDITOR": harmlessPager,
-	"NODE_OPTIONS": harmlessNodeOptions,
-	"GOFLAGS": func(value string) bool {
-		return !strings.Contains(value, "-toolexec") && !strings.Contains(value, "-exec") && !strings.Contains(value, "-vettool")
-	},
+	"PAGER GIT_PAGER EDITOR GIT_EDITOR GIT_SEQUENCE_EDITOR VISUAL MANPAGER": harmlessPager,
+	"NODE_OPTIONS":           harmlessNodeOptions,
+	"GOFLAGS":                without("-toolexec", "-exec", "-vettool", "-extld"),
+	"RUSTFLAGS RUSTDOCFLAGS": without("linker", "--runtool", "codegen-backend"),
+	"MAKEFLAGS GNUMAKEFLAGS": without("--ev", "-E", "$", "SHELL"),
+	"JAVA_TOOL_OPTIONS":      without("agent", "-XX:On"),
+	"CC CXX":                 func(value string) bool { return !strings.ContainsAny(value, `"'`) && !strings.Contains(value, " -") },
 })
+
+func without(parts ...string) func(string) bool {
+	return func(value string) bool {
+		return !slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(value, part) })
+	}
+}
 
 func harmlessPager(value string) bool {
 	return slices.Contains([]string{"cat", "less", "true", ""}, value)

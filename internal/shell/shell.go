@@ -31,6 +31,9 @@ type Line struct {
 	Units []*Unit
 	// Args has every word that may name a file, in source order.
 	Args []Arg
+	// Suspected is what the floored units seem to run, as "git push" in "setsid git
+	// push". It is a guess, good only for refusing; nil if there is none.
+	Suspected *Line
 }
 
 // Unit is one simple command, assignment, declaration or test.
@@ -39,6 +42,9 @@ type Unit struct {
 	Text string
 	// Short is a standard git's Text without a leading -C or --no-pager, if any.
 	Short string
+	// Marked has texts such as "(script) test" for "pnpm -r run test". They may
+	// earn an allow, but only from a rule written for them.
+	Marked []string
 	// Normalised has the other spellings, which may meet a rule that restricts
 	// but never earn an allow.
 	Normalised []string
@@ -79,6 +85,9 @@ type Unit struct {
 
 	// exact says that no wider grant than the whole text is suggested.
 	exact bool
+	// installed is Standard, but holds too if the line defines a function of that
+	// name, which may have ended with a subshell or may call the program.
+	installed bool
 	// readsInput says that the unit is a shell whose script is its input.
 	readsInput bool
 }
@@ -121,6 +130,8 @@ type Arg struct {
 	// Base is the directory that the word is relative to; empty if unknown.
 	// OtherBase is set where the shell may be elsewhere, as after a cd in an if.
 	Base, OtherBase string
+	// Strayed says that OtherBase comes from a cd in a compound that has ended.
+	Strayed bool
 
 	position int
 }
@@ -144,6 +155,7 @@ func Parse(command string, env Env) (*Line, error) {
 	if w.err != nil {
 		return nil, w.err
 	}
+	w.markLoopback()
 	slices.SortStableFunc(w.line.Args, func(a, b Arg) int { return cmp.Compare(a.position, b.position) })
 	return w.line, nil
 }

@@ -13,6 +13,8 @@ import (
 type place struct {
 	base  string // empty if unknown
 	other string // where the shell may be instead, if anywhere
+	// strayed says that other is where a compound that has ended left the shell.
+	strayed bool
 }
 
 // move returns the place after a cd to target.
@@ -36,9 +38,9 @@ func (p place) move(target *Word, home string) place {
 // orElse returns p, noting that the shell may be at q instead.
 func (p place) orElse(q place) place {
 	if q.base != "" && q.base != p.base {
-		p.other = q.base
+		p.other, p.strayed = q.base, false
 	} else if q.other != "" && q.other != p.base {
-		p.other = q.other
+		p.other, p.strayed = q.other, q.strayed
 	}
 	return p
 }
@@ -62,6 +64,8 @@ type variables struct {
 	changes int
 	// movedTemporary says that the line sets TMPDIR.
 	movedTemporary bool
+	// rerouted says that it sets a variable that can send a fetch elsewhere.
+	rerouted bool
 }
 
 func (v *variables) set(name string, to variable) {
@@ -73,6 +77,7 @@ func (v *variables) set(name string, to variable) {
 	}
 	v.values[name] = to
 	v.movedTemporary = v.movedTemporary || name == "TMPDIR"
+	v.noteVariable(name)
 	v.assigned = append(v.assigned, name)
 }
 
@@ -97,6 +102,7 @@ func (w *walker) endCompound(start mark) {
 	end := w.place
 	w.endSubshell(start)
 	w.place = w.place.orElse(end)
+	w.place.strayed = w.place.strayed || end.base != "" && end.base != w.place.base
 }
 
 // lookUp returns what is known of a variable. HOME and PWD have values even if

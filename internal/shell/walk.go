@@ -18,6 +18,8 @@ type walker struct {
 	ctx   context
 	// functions has, for each function defined so far, the variables it sets.
 	functions map[string][]string
+	// guessing says that line is another line's Suspected.
+	guessing bool
 }
 
 // context is what a statement hands down to the commands within it.
@@ -61,7 +63,7 @@ func (w *walker) arg(word *Word, role Role, use Use, u *Unit, at place) {
 	}
 	w.line.Args = append(w.line.Args, Arg{
 		Word: word, Role: role, Use: use, Unit: u,
-		Base: at.base, OtherBase: at.other, position: w.src.position(word.start),
+		Base: at.base, OtherBase: at.other, Strayed: at.strayed, position: w.src.position(word.start),
 	})
 }
 

@@ -13,7 +13,7 @@ func (w *walker) wrap(p *program, u *Unit) {
 	switch {
 	case p.runs == runsShell:
 		own = w.shell(p, u)
-	case p.seenThrough && !u.Standard:
+	case p.seenThrough && !u.installed:
 	case p.runs == runsActions:
 		w.find(u)
 		return
@@ -52,8 +52,9 @@ func (w *walker) innerCommand(p *program, u *Unit) []Word {
 		switch {
 		case s.is(runsNothing):
 			return words
-		case !s.known && !s.operand:
+		case !s.known && !s.operand, s.is(takesScript):
 			u.floor(unknownOption)
+			w.suspectRunner(p, words)
 			return words
 		case s.is(takesMarker):
 			marker = cmp.Or(s.value, "{}")
@@ -80,6 +81,7 @@ func (w *walker) innerCommand(p *program, u *Unit) []Word {
 	for i := first; i < start; i++ {
 		name, value, _ := strings.Cut(words[i].Value, "=")
 		w.checkSubscript(&words[i], u, nil)
+		w.noteVariable(name)
 		if inner.Variable == "" && changesWhatRuns(name, value, !words[i].expands) {
 			inner.Variable, inner.Assignments = name, w.src.slice(words[first].start, words[start].start)
 		}
