@@ -58,7 +58,7 @@ func judged[Result any](
 		err = check(&body)
 	}
 	if err == nil {
-		err = s.reloadPolicy(protocol.Service, false)
+		err = s.refreshPolicy(r.arrived)
 	}
 	if err != nil {
 		return nil, err

@@ -21,7 +21,7 @@ func (s *service) attach(r *request, body protocol.Attach) (protocol.Done, error
 
 // answer reads the policy first: a deny saved a moment ago beats the answer.
 func (s *service) answer(r *request, body protocol.Answer) (protocol.Decision, error) {
-	if err := s.reloadPolicy(protocol.Service, false); err != nil {
+	if err := s.refreshPolicy(r.arrived); err != nil {
 		return protocol.Decision{}, err
 	}
 	return s.desk.Answer(r.ctx, r.by, body)

@@ -110,7 +110,10 @@ func (l notifyLog) Follow(ctx context.Context, after events.Seq, each func(event
 			return err
 		}
 		for line := range bytes.Lines(lines) {
-			e, err := events.Decode(bytes.TrimSuffix(line, []byte("\n")))
+			e, err := events.DecodeEnvelope(bytes.TrimSuffix(line, []byte("\n")))
+			if err == nil && e.Type != events.TypeIntentReceived { // most of the log, and news to nobody
+				err = e.DecodeData()
+			}
 			if err == nil {
 				err = each(e)
 			}

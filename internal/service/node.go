@@ -62,7 +62,7 @@ func (n *node) join(ctx context.Context) error {
 	n.s.Logger.Info("starting as a node of a cluster; the first start needs all three nodes, and later ones two",
 		"node", n.member.Node, "address", n.member.Address())
 	return errors.Join(
-		n.s.reloadPolicy(protocol.Service, true),
+		n.s.reloadPolicy(protocol.Service),
 		n.s.bus.ServeVerb(admin.VerbStatus, n.explainSilence),
 		n.s.bus.ServeVerb(admin.StopNodeVerb(n.member.Node), func(r bus.Request) {
 			r.Verb = verbStopThisNode

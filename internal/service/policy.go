@@ -2,6 +2,7 @@ package service
 
 import (
 	"errors"
+	"io/fs"
 	"os"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/agent-authority/authority/internal/admin"
 	"github.com/agent-authority/authority/internal/decide"
 	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/internal/home"
 	"github.com/agent-authority/authority/internal/ledger"
 	"github.com/agent-authority/authority/internal/policyfiles"
 	"github.com/agent-authority/authority/internal/ruleset"
@@ -33,6 +35,7 @@ type policyWatch struct {
 	mu sync.Mutex
 	// stamp is the zero value when the files must be read whatever they look like.
 	stamp    stamp
+	lookedAt time.Time
 	sources  []ruleset.Source
 	settings settings.Settings
 	problems []string
@@ -59,8 +62,12 @@ func (st stamp) settled() bool {
 	return time.Since(st.policy.Newest()).Abs() > coarseTime && time.Since(st.settingsTime).Abs() > coarseTime
 }
 
-// writeStarter gives a home with no policy at all the default preset.
+// writeStarter gives a home with no policy at all the default preset, and one
+// with no settings a file that lists them and sets none.
 func (s *service) writeStarter() ([]string, error) {
+	if err := home.WriteNew(s.Home.Settings(), []byte(config.Settings)); err != nil && !errors.Is(err, fs.ErrExist) {
+		return nil, err
+	}
 	written, err := policyfiles.Init(s.Home, config.DefaultPreset, false)
 	if errors.Is(err, policyfiles.ErrExists) {
 		return nil, nil
@@ -68,20 +75,36 @@ func (s *service) writeStarter() ([]string, error) {
 	return written.Files, err
 }
 
-// reloadPolicy puts the files in force if they have changed, or if forced. It
-// is called before each decision, so that an edit applies from the next one.
-func (s *service) reloadPolicy(by protocol.Principal, force bool) error {
-	seen := s.stamp()
+// refreshPolicy puts in force every edit saved before a moment. It is called
+// with the arrival of each call, so that an edit applies from the next decision;
+// calls that arrive together share one look at the files.
+func (s *service) refreshPolicy(before time.Time) error {
 	w := &s.policy
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if !force && seen == w.stamp {
+	if w.lookedAt.After(before) {
 		return nil
 	}
-	if seen = s.stamp(); !force && seen == w.stamp {
-		return nil // whoever held the lock has read it
+	began := time.Now()
+	if s.stamp() != w.stamp {
+		if err := s.readPolicy(protocol.Service); err != nil {
+			return err
+		}
 	}
+	w.lookedAt = began
+	return nil
+}
 
+// reloadPolicy reads the files whatever they look like.
+func (s *service) reloadPolicy(by protocol.Principal) error {
+	s.policy.mu.Lock()
+	defer s.policy.mu.Unlock()
+	return s.readPolicy(by)
+}
+
+// readPolicy puts the files in force. The caller holds the lock.
+func (s *service) readPolicy(by protocol.Principal) error {
+	w, seen := &s.policy, s.stamp()
 	first := w.settings.Realm == ""
 	sources := policyfiles.Read(s.Home)
 	if lostText(w.sources, sources) || w.stamp.settingsSize > 0 && seen.settingsSize == 0 {

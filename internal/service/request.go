@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"time"
 
 	"github.com/agent-authority/authority/internal/bus"
 	"github.com/agent-authority/authority/internal/decide"
@@ -19,9 +20,10 @@ import (
 // request is one message from a principal who may send its verb.
 type request struct {
 	bus.Request
-	ctx  context.Context
-	by   projection.Principal
-	gate *gate
+	ctx     context.Context
+	by      projection.Principal
+	gate    *gate
+	arrived time.Time
 }
 
 // deed names the request, which has one reply subject however often it is sent.
@@ -72,9 +74,10 @@ func (s *service) admit(ctx context.Context, message bus.Request) {
 		s.reply(message.ReplyTo, nil, refusal)
 		return
 	}
+	r := &request{Request: message, ctx: ctx, gate: g, arrived: time.Now()}
 	go func() {
 		defer s.gates.leave(g, len(message.Data))
-		body, err := s.handle(&request{Request: message, ctx: ctx, gate: g})
+		body, err := s.handle(r)
 		s.reply(message.ReplyTo, body, err)
 	}()
 }

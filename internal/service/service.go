@@ -225,7 +225,7 @@ func (s *service) begin() (wrote []string, err error) {
 	if s.node != nil { // its ledger has stored a checkpoint, to fence out the last leader
 		return nil, errors.Join(s.seedPolicy(), s.ledger.Do(ledger.Step{Command: decide.Expire{}}))
 	}
-	if err := s.reloadPolicy(protocol.Service, true); err != nil {
+	if err := s.reloadPolicy(protocol.Service); err != nil {
 		return nil, err
 	}
 	for _, command := range []decide.Command{decide.Expire{}, s.checkpoint(events.AtStart)} {

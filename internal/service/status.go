@@ -16,7 +16,7 @@ import (
 )
 
 func (s *service) statusOf(r *request, _ admin.None) (admin.Status, error) {
-	_ = s.reloadPolicy(protocol.Service, false) // a fault shows in the status
+	_ = s.refreshPolicy(r.arrived) // a fault shows in the status
 	if err := s.confirm(r.by.Name); err != nil {
 		return admin.Status{}, err
 	}
@@ -80,7 +80,7 @@ func (s *service) reload(r *request, _ admin.None) (admin.PolicyStatus, error) {
 	if s.node != nil {
 		return admin.PolicyStatus{}, &protocol.Error{Code: protocol.CodeInvalid, Message: "a cluster reads no policy files; use this release's `authority policy reload`"}
 	}
-	if err := s.reloadPolicy(r.by.Name, true); err != nil {
+	if err := s.reloadPolicy(r.by.Name); err != nil {
 		return admin.PolicyStatus{}, err
 	}
 	status, _ := s.policyStatus()

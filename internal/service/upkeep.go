@@ -7,7 +7,6 @@ import (
 	"github.com/agent-authority/authority/internal/decide"
 	"github.com/agent-authority/authority/internal/events"
 	"github.com/agent-authority/authority/internal/ledger"
-	"github.com/agent-authority/authority/protocol"
 )
 
 const (
@@ -29,7 +28,7 @@ func (s *service) upkeep(ctx context.Context) {
 			return
 		case <-often.C:
 		}
-		_ = s.reloadPolicy(protocol.Service, false)
+		_ = s.refreshPolicy(time.Now())
 		_ = s.ledger.Do(ledger.Step{Command: decide.Expire{}})
 		if now := s.Now(); now.Sub(last) >= seldomEvery {
 			last = now
