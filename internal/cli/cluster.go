@@ -1,19 +1,22 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 
 	"github.com/spf13/cobra"
 
 	"github.com/agent-authority/authority/internal/admin"
+	"github.com/agent-authority/authority/internal/audit/source"
 	"github.com/agent-authority/authority/internal/cluster"
 	"github.com/agent-authority/authority/internal/creds"
 	"github.com/agent-authority/authority/internal/journal"
+	"github.com/agent-authority/authority/internal/restore"
 	"github.com/agent-authority/authority/internal/shellquote"
 	"github.com/agent-authority/authority/internal/visible"
-	"github.com/agent-authority/authority/protocol"
 )
 
 func (a *app) clusterCommand() *cobra.Command {
@@ -21,28 +24,74 @@ func (a *app) clusterCommand() *cobra.Command {
 }
 
 func (a *app) clusterInitCommand() *cobra.Command {
-	var plan cluster.Plan
 	cmd := &cobra.Command{
 		Use:   "init ADDR ADDR ADDR -o DIR",
 		Short: "Make the homes of three nodes, and an operator's credentials",
 		Long: `Write DIR/1, DIR/2 and DIR/3, each the home in which one node runs "authority serve",
 and DIR/operator.creds. ADDR is the HOST:PORT at which clients reach a node; the nodes
-reach each other on the next port up.`,
+reach each other on the next port up.
+
+With --restore the cluster starts with the log of an export, as after "authority restore".`,
 		Example: "  authority cluster init 10.0.0.1:4222 10.0.0.2:4222 10.0.0.3:4222 -o cluster",
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if plan.Addresses = args; plan.Dir == "" {
-				return errors.New("name the folder to write with -o DIR")
-			}
-			made, err := cluster.Init(cmd.Context(), plan)
-			if err != nil {
-				return err
-			}
-			return show(a, made, func() { a.printMadeCluster(made) })
-		},
 	}
-	cmd.Flags().StringVarP(&plan.Dir, "output", "o", "", "the `folder` to write the homes in")
-	cmd.Flags().StringVar((*string)(&plan.Realm), "realm", string(protocol.DefaultRealm), "the `name` of the cluster's authority and its log")
+	var plan cluster.Plan
+	var export string
+	var terms restore.Terms
+	flags := cmd.Flags()
+	flags.StringVarP(&plan.Dir, "output", "o", "", "the `folder` to write the homes in")
+	flags.StringVar((*string)(&plan.Realm), "realm", "", "the `name` of the authority and its log (default: the export's, or \"default\")")
+	flags.StringVar(&export, "restore", "", "start with the log in this `file`, made by \"audit export\"")
+	flags.BoolVar(&terms.Complete, "complete", false, "vouch that the export lacks no event, and keep grants, windows, trust and principals")
+	flags.BoolVar(&terms.Unsigned, "unsigned", false, "accept an export whose last events are not signed")
+	pins := addPinFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if plan.Addresses = args; plan.Dir == "" {
+			return errors.New("name the folder to write with -o DIR")
+		}
+		if terms.Pins, err = pins(); err != nil {
+			return err
+		}
+		var made cluster.Made
+		switch {
+		case flags.Changed("restore"):
+			made, err = a.initRestored(cmd.Context(), plan, export, terms)
+		case !reflect.ValueOf(terms).IsZero():
+			err = errors.New("that flag describes an export: name one with --restore FILE")
+		default:
+			made, err = cluster.Init(cmd.Context(), plan)
+		}
+		if err != nil {
+			return err
+		}
+		return show(a, made, func() { a.printMadeCluster(made) })
+	}
 	return cmd
+}
+
+func (a *app) initRestored(ctx context.Context, plan cluster.Plan, path string, terms restore.Terms) (cluster.Made, error) {
+	log, err := source.File(path)
+	if err != nil {
+		return cluster.Made{}, err
+	}
+	defer log.Close()
+	a.showProgress(log)
+	export, err := restore.Check(ctx, log, terms)
+	if err != nil {
+		return cluster.Made{}, err
+	}
+	plan.Realm, plan.Fill = cmp.Or(plan.Realm, export.Realm), export.Fill
+	made, err := cluster.Init(ctx, plan)
+	if err != nil {
+		return made, err
+	}
+	for _, warning := range export.Masked() {
+		a.warnf("warning: %s", warning)
+	}
+	a.warnf("Restored %s. Earlier credentials files name another authority: make new ones.", count(int(export.Events), "event"))
+	if !terms.Complete {
+		a.warnf("Every grant, yolo window, project trust and remote principal has ended, since a later event may have revoked it.")
+	}
+	return made, nil
 }
 
 func (a *app) printMadeCluster(made cluster.Made) {

@@ -15,10 +15,11 @@ import (
 	"github.com/agent-authority/authority/internal/home"
 	"github.com/agent-authority/authority/internal/journal"
 	"github.com/agent-authority/authority/internal/keys"
+	"github.com/agent-authority/authority/protocol"
 )
 
 // Filler writes a whole log to an empty journal, and returns its head.
-type Filler func(context.Context, *journal.Journal, *keys.Keys) (events.Head, error)
+type Filler func(context.Context, *journal.Journal, protocol.Realm, *keys.Keys) (events.Head, error)
 
 // fillPatience is how long the replicas may take to form, or make no progress.
 const fillPatience = 2 * time.Minute
@@ -54,7 +55,7 @@ func fill(ctx context.Context, homes []home.Dir, member Member, plan Plan) (err 
 			return fmt.Errorf("forming the cluster on this machine: %w", err)
 		}
 	}
-	head, err := plan.Fill(ctx, journals[0], k)
+	head, err := plan.Fill(ctx, journals[0], plan.Realm, k)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -41,6 +42,9 @@ type Made struct {
 func Init(ctx context.Context, plan Plan) (made Made, err error) {
 	if made.Addresses, err = checkAddresses(plan.Addresses); err != nil {
 		return Made{}, err
+	}
+	if plan.Realm = cmp.Or(plan.Realm, protocol.DefaultRealm); !protocol.ValidName(string(plan.Realm)) {
+		return Made{}, fmt.Errorf(`the realm %q must be 1 to 64 letters, digits, "-" and "_"`, plan.Realm)
 	}
 	dir, err := filepath.Abs(plan.Dir)
 	if err != nil {

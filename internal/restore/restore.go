@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/agent-authority/authority/internal/bus"
+	"github.com/agent-authority/authority/internal/cluster"
 	"github.com/agent-authority/authority/internal/events"
 	"github.com/agent-authority/authority/internal/home"
 	"github.com/agent-authority/authority/internal/journal"
@@ -47,6 +48,9 @@ type Result struct {
 // was there.
 func (x *Export) Into(ctx context.Context, to Target) (Result, error) {
 	dir, realm := to.Home, to.Settings.Realm
+	if _, err := os.Lstat(cluster.File(dir)); err == nil {
+		return Result{}, fmt.Errorf("%s is the home of a cluster's node. A log enters a new cluster, by `authority cluster init ... --restore FILE`", dir)
+	}
 	if x.Realm != "" && x.Realm != realm {
 		return Result{}, fmt.Errorf("the export is of the realm %q, and this home of %q; write \"realm: %s\" in %s", x.Realm, realm, x.Realm, dir.Settings())
 	}

@@ -89,9 +89,11 @@ func (l *load) ok(err error) bool {
 	return err == nil
 }
 
+func newID() protocol.IntentID { return protocol.IntentID(ulid.Make().String()) }
+
 func (l *load) intent(session protocol.SessionID, command string) protocol.Intent {
 	in := l.Bash(session, command)
-	in.ID = protocol.IntentID(ulid.Make().String())
+	in.ID = newID()
 	return in
 }
 
