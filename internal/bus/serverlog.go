@@ -32,11 +32,12 @@ var routine = []string{
 
 // Errorf only warns: most of the server's errors are a client's.
 func (l *serverLog) Errorf(format string, v ...any) {
-	if slices.ContainsFunc(routine, func(start string) bool { return strings.HasPrefix(format, start) }) {
-		l.Noticef(format, v...)
+	text := fmt.Sprintf(format, v...)
+	if slices.ContainsFunc(routine, func(start string) bool { return strings.HasPrefix(text, start) }) {
+		l.Debug("nats: " + text)
 		return
 	}
-	l.Warn("nats", "detail", fmt.Sprintf(format, v...))
+	l.Warn("nats", "detail", text)
 }
 
 func (l *serverLog) Fatalf(format string, v ...any) {

@@ -108,9 +108,6 @@ func (j *Journal) locate(ctx context.Context, seq events.Seq, last commitSeq) (c
 // search returns the commit that holds seq.
 func (j *Journal) search(ctx context.Context, seq events.Seq, last commitSeq) (commitSeq, error) {
 	low, high := commitSeq(1), last
-	if !j.replica {
-		high = min(last, commitSeq(seq)) // every commit holds at least one event
-	}
 	for low < high {
 		middle := high - (high-low)/2
 		commit, err := j.get(ctx, middle)

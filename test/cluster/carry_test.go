@@ -66,7 +66,7 @@ func TestWhatIsUnderWayCarriesOver(t *testing.T) {
 	link := r.clientAt(leader, reviewer)
 	go func() {
 		_ = link.Link(t.Context(), func(ctx context.Context, ask protocol.OpenAsk) protocol.LinkReply {
-			if ask.Session != "a/reviewed" {
+			if ask.Session != "reviewed" {
 				return protocol.LinkReply{}
 			}
 			reviews.Add(1)

@@ -1,0 +1,65 @@
+package journal_test
+
+import (
+	"bytes"
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/internal/journal"
+)
+
+func TestReadersPassOverBarriers(t *testing.T) {
+	t.Parallel()
+	r := start(t, newHome(t))
+	var heads []events.Head
+	for round := range 8 {
+		for range round % 4 {
+			check(t, r.Confirm(t.Context()))
+		}
+		r.fill(1, 2, 100<<10)
+		heads = append(heads, r.head)
+	}
+	check(t, r.Confirm(t.Context()))
+	log := r.log
+	readable := func(r *rig) {
+		t.Helper()
+		lines := bytes.SplitAfter(log, []byte("\n"))
+		for after := len(lines) - 1; after >= 0; after-- {
+			if got := must(r.readAll(events.Seq(after), 1<<20)); !bytes.Equal(got, bytes.Join(lines[after:], nil)) {
+				t.Fatalf("the events after %d differ", after)
+			}
+		}
+	}
+	readable(r)
+	r = start(t, r.crash())
+	readable(r)
+	for _, from := range heads {
+		if head, err := r.Resume(t.Context(), from, func(events.Verified) error { return nil }); err != nil || head != r.head {
+			t.Errorf("resuming after event %d: %v, at event %d", from.Seq, err, head.Seq)
+		}
+	}
+}
+
+func TestABarrierIsFenced(t *testing.T) {
+	t.Parallel()
+	r := start(t, newHome(t))
+	r.fill(1, 1, 10)
+	other := must(journal.Open(t.Context(), r.bus.Log(), newHome(t), realm))
+	defer other.Close()
+	must(other.Replay(t.Context(), func(events.Verified) error { return nil }))
+	check(t, other.Confirm(t.Context()))
+	if err := r.Confirm(t.Context()); !errors.Is(err, journal.ErrConflict) {
+		t.Errorf("a writer that was overtaken got %v", err)
+	}
+}
+
+func TestANodeRefusesAStreamWithOneCopy(t *testing.T) {
+	t.Parallel()
+	r := start(t, newHome(t))
+	err := must(journal.OpenReplica(r.bus.Log(), newHome(t), realm)).Readable(t.Context())
+	if !journal.Lasting(err) || !strings.Contains(err.Error(), "num_replicas") {
+		t.Errorf("got %v", err)
+	}
+}
