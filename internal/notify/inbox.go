@@ -27,7 +27,7 @@ type Inbox struct {
 // address, until the function that it returns is called.
 func AnnounceInbox(dir home.Dir, address string) (withdraw func()) {
 	path, text := dir.Path(inboxFile), strconv.Itoa(os.Getpid())+" "+address
-	_ = home.Replace(path, []byte(text)) // on a machine with no home there is no notifier
+	_ = os.WriteFile(path, []byte(text), 0o600) // on a machine with no home there is no notifier
 	return func() {
 		if now, err := os.ReadFile(path); err == nil && string(now) == text {
 			_ = os.Remove(path) // a dead process's is ignored anyway

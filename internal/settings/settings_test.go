@@ -49,7 +49,7 @@ func load(t *testing.T, text string, args ...string) (Settings, string) {
 	if err != nil {
 		return s, strings.ReplaceAll(err.Error(), string(dir)+"/", "")
 	}
-	s.Notify.StateFile = ""
+	s.Notify.StateFile, s.Notify.Inbox.Home = "", ""
 	for i, warning := range s.Warnings {
 		s.Warnings[i] = strings.ReplaceAll(warning, string(dir)+"/", "")
 	}

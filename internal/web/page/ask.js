@@ -18,7 +18,7 @@ export class Ask {
 
   #left = h("span", { class: "left" });
   #remark = h("p", { class: "remark" });
-  #reason = h("input", { type: "text", "aria-label": "Reason, sent with a denial", placeholder: "Reason (optional)", autocomplete: "off" });
+  #reason = h("input", { type: "text", "aria-label": "Reason to deny (optional)", placeholder: "Reason to deny", autocomplete: "off" });
   #allow = button("Allow once", () => this.#whenRead(() => this.#answer("allow")), { class: "primary" });
   #grant = button("Allow and grant…", () => this.#whenRead(async () => this.#openGrant()));
   #deny = h("button", { class: "danger" }, "Deny");

@@ -42,7 +42,7 @@ export function chart(result, width, picked, pick, zoom) {
   const label = "Decisions over time. The arrow keys describe each bar, and Enter zooms in on it.";
   return svg("svg", { class: "chart", viewBox: `0 0 ${width} ${height}`, tabindex: 0, role: "application", "aria-label": label, onkeydown },
     svg("defs", {}, outcomes.map(pattern)),
-    svg("g", {}, result.windows.map((w) => shade(x(Date.parse(w.from)), x(Date.parse(w.to)), w.session))),
+    svg("g", {}, result.windows.map((w) => shade(x(Date.parse(w.from)), x(Date.parse(w.to)), w))),
     svg("g", {}, [0, most / 2, most].map((n) => [
       svg("line", { class: "rule", x1: left, x2: width, y1: y(n), y2: y(n) }),
       svg("text", { x: left - 6, y: y(n) + 4, "text-anchor": "end" }, n.toLocaleString(undefined, { notation: "compact" }))])),
@@ -54,11 +54,11 @@ export function chart(result, width, picked, pick, zoom) {
 
 /** The line under the chart. @param {import("./types.js").Result} result @param {number} picked */
 export function caption({ start, step_ms: step, bars }, picked) {
-  if (!bars[picked]) return h("span", {}, "Choose a bar for its numbers. Yolo windows are shaded.");
+  if (!bars[picked]) return h("span", {}, "Choose a bar for its numbers.");
   const from = Date.parse(start) + picked * step;
   const unit = step < 60_000 ? "second" : "minute";
   const parts = outcomes.map(({ label }, i) => bars[picked][i] > 0 && `${bars[picked][i].toLocaleString()} ${label.toLowerCase()}`);
-  return h("span", {}, h("b", {}, `${stamp(from, unit)} to ${stamp(from + step, unit)}: `), joined(...parts) || count(0, "decision"));
+  return h("span", {}, h("b", {}, `${stamp(from, unit)} to ${stamp(from + step, unit)}: `), joined(...parts) || "no decisions");
 }
 
 /** @param {number[]} counts */
@@ -76,11 +76,11 @@ function pattern({ name, marks }) {
     svg("rect", { width: 6, height: 6 }), marks && svg("path", { d: marks }));
 }
 
-/** @param {number} from @param {number} to @param {string} session */
-function shade(from, to, session) {
+/** @param {number} from @param {number} to @param {{session: string, others: number}} whose */
+function shade(from, to, { session, others }) {
   const width = Math.max(to - from, 2);
   return svg("g", { class: "shade" },
-    svg("title", {}, `Yolo window of ${session}`),
+    svg("title", {}, `Yolo window of ${session}`, others > 0 && `, and ${count(others, "other")}`),
     svg("rect", { x: to - width, width, y: top - 3, height: bottom - top + 3 }),
     svg("line", { x1: to - width, x2: to, y1: top - 3, y2: top - 3 }),
     width > 26 && svg("text", { x: from, y: top - 7 }, "yolo"));

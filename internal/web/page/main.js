@@ -51,7 +51,7 @@ function drawConnection() {
     state.lost && banner("The web server is away.", state.lost),
     !state.lost && away && banner("The authority is away.", `This page recovers when it is back. ${messageOf(away)}`),
     problems.map((problem) => banner("A policy file is invalid.", problem)),
-    log?.problem && banner("The log is being read again.", messageOf(log.problem)));
+    log?.problem && banner("The timeline is behind.", messageOf(log.problem)));
   const live = isOperator() ? "Live" : "Read only";
   byId("connection").className = isLive() ? "live" : "";
   update(byId("connection"), isLive() ? live : state.standing ? "Reconnecting…" : "Connecting…");

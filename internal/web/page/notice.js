@@ -2,7 +2,7 @@
 
 import { byId, h } from "./dom.js";
 
-const shownMS = 6000;
+const shownMS = 5000;
 const marks = { good: "✓", bad: "✕", caution: "!" };
 
 /** @param {keyof marks} tone @param {string} text */

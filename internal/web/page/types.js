@@ -55,7 +55,7 @@
  * @property {number} step_ms
  * @property {number[][]} bars For each, a count of each outcome.
  * @property {number[]} totals
- * @property {{session: string, from: string, to: string}[]} windows
+ * @property {{session: string, others: number, from: string, to: string}[]} windows
  * @property {Prompter[]} prompters
  * @property {Entry[]} entries
  * @property {boolean} more

@@ -4,12 +4,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
 
-	"github.com/agent-authority/authority/internal/home"
+	"github.com/agent-authority/authority/internal/wholefile"
 )
 
 // File lets sign-ins outlast a restart. Losing it signs everybody out, and with
@@ -53,12 +54,8 @@ func (f File) save(records []record) error {
 }
 
 func (f File) write(records []record) error {
-	raw, err := json.Marshal(contents{f.Rights, records})
-	if err != nil {
-		return err
-	}
 	if err := os.MkdirAll(filepath.Dir(f.Path), 0o700); err != nil {
 		return err
 	}
-	return home.Replace(f.Path, raw)
+	return wholefile.Write(f.Path, func(w io.Writer) error { return json.NewEncoder(w).Encode(contents{f.Rights, records}) })
 }

@@ -3,6 +3,7 @@ package timeline
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/agent-authority/authority/internal/admin"
 	"github.com/agent-authority/authority/internal/events"
 	"github.com/agent-authority/authority/internal/projection"
+	"github.com/agent-authority/authority/internal/transport"
 	"github.com/agent-authority/authority/internal/visible"
 	"github.com/agent-authority/authority/protocol"
 )
@@ -32,7 +34,7 @@ type Progress struct {
 	Head    events.Seq `json:"head"`
 	// Ready says that the reading has reached the end of the log once.
 	Ready bool `json:"ready"`
-	// Problem says why it had to start again.
+	// Problem says why it is held up, or had to start again.
 	Problem string `json:"problem,omitempty"`
 }
 
@@ -52,17 +54,23 @@ type Timeline struct {
 // New returns the empty timeline of what reader may see of log. Run fills it.
 func New(log Log, reader admin.Principal) *Timeline {
 	t := &Timeline{log: log, reader: reader}
-	t.reset("")
+	t.reset()
 	return t
 }
 
-func (t *Timeline) reset(problem string) {
+func (t *Timeline) reset() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.index, t.progress = newIndex(), Progress{Problem: visible.Line(problem)}
+	t.index, t.progress = newIndex(), Progress{}
 	if t.reader.Role == protocol.RoleAuditor {
 		t.state = projection.New()
 	}
+}
+
+func (t *Timeline) complain(err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.progress.Problem = visible.Line(err.Error())
 }
 
 // Run follows the log until ctx ends. A log that does not continue what was
@@ -73,7 +81,8 @@ func (t *Timeline) Run(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
-		t.reset(err.Error())
+		t.reset()
+		t.complain(fmt.Errorf("the log is being read again from its start: %w", err))
 		sleep(ctx, pause)
 	}
 }
@@ -83,12 +92,15 @@ func (t *Timeline) follow(ctx context.Context) error {
 	var head events.Head
 	for wait := time.Duration(0); ctx.Err() == nil; {
 		page, lines, err := t.log.Page(ctx, after, wait)
-		if err != nil { // the authority is away, which the page says already
+		if err != nil {
+			if !transport.IsUnavailable(err) { // the page says already that the authority is away
+				t.complain(err)
+			}
 			sleep(ctx, 5*gather)
 			continue
 		}
 		if page.Head < after {
-			return errors.New("the log is shorter than it was")
+			return errors.New("it is shorter than it was")
 		}
 		batch := make([]events.Verified, len(lines))
 		for i, line := range lines {
@@ -106,10 +118,9 @@ func (t *Timeline) follow(ctx context.Context) error {
 }
 
 func (t *Timeline) decode(prev events.Head, line []byte) (e events.Verified, err error) {
-	switch {
-	case t.reader.For != "": // its share of the log has gaps, so there is no chain to check
+	if t.reader.For != "" { // its share of the log has gaps, so there is no chain to check
 		e.Event, err = events.DecodeEnvelope(line)
-	default:
+	} else {
 		e.Event, err = events.VerifyEnvelope(prev, line)
 	}
 	if err == nil && (t.reader.Role == protocol.RoleAuditor || needsData(e.Type)) {

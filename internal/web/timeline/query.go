@@ -14,8 +14,6 @@ const (
 	topRules   = 6
 	// maxBars leaves each wide enough to show its pattern on a phone.
 	maxBars = 48
-	// maxShades is more windows than a chart can show apart.
-	maxShades = 500
 )
 
 // Query chooses decisions. The zero value chooses all.
@@ -50,9 +48,11 @@ type Result struct {
 	More    bool    `json:"more"`
 }
 
-// Shade is the part of a yolo window that has passed.
+// Shade is a stretch of the past in which a yolo window was open.
 type Shade struct {
+	// Session is that of the first window, and Others counts the rest.
 	Session string    `json:"session"`
+	Others  int       `json:"others"`
 	From    time.Time `json:"from"`
 	To      time.Time `json:"to"`
 }
@@ -69,14 +69,28 @@ func (t *Timeline) Query(q Query, now time.Time) Result {
 	s := t.snapshot()
 	q.Since, q.Until = s.span(q, now)
 	result := s.query(q)
-	windows := t.Windows(q.Since, q.Until)
-	for _, w := range windows[max(0, len(windows)-maxShades):] {
+	result.Shades = shades(t.Windows(q.Since, q.Until), now, time.Duration(result.StepMS)*time.Millisecond/10)
+	return result
+}
+
+// shades joins windows that are less than gap apart, so that any number of them
+// make few enough to draw.
+func shades(windows []Window, now time.Time, gap time.Duration) []Shade {
+	joined := []Shade{}
+	for _, w := range windows {
 		if w.End.IsZero() || w.End.After(now) {
 			w.End = now
 		}
-		result.Shades = append(result.Shades, Shade{sessionName(w.Armed.Ref()), w.Armed.At, w.End})
+		if len(joined) == 0 || w.Armed.At.Sub(joined[len(joined)-1].To) > gap {
+			joined = append(joined, Shade{Session: sessionName(w.Armed.Ref()), From: w.Armed.At, To: w.End})
+			continue
+		}
+		last := &joined[len(joined)-1]
+		if last.Others++; w.End.After(last.To) {
+			last.To = w.End
+		}
 	}
-	return result
+	return joined
 }
 
 // span fills in the ends that q leaves open.
@@ -97,7 +111,7 @@ func (s snapshot) span(q Query, now time.Time) (since, until time.Time) {
 
 func (s snapshot) query(q Query) Result {
 	start, step, bars := grid(q)
-	result := Result{Start: time.UnixMilli(start).UTC(), StepMS: step, Bars: make([]Counts, bars), Shades: []Shade{}, Entries: []Entry{}}
+	result := Result{Start: time.UnixMilli(start).UTC(), StepMS: step, Bars: make([]Counts, bars), Entries: []Entry{}}
 	column := make([]int, len(s.endings))
 	for i, e := range s.endings {
 		column[i] = slices.Index(Outcomes[:], e.outcome())
