@@ -5,11 +5,13 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/agent-authority/authority/internal/audit/source"
 	"github.com/agent-authority/authority/internal/events"
 	"github.com/agent-authority/authority/internal/judge"
 	"github.com/agent-authority/authority/internal/logview"
+	"github.com/agent-authority/authority/internal/ruleset"
 	"github.com/agent-authority/authority/protocol"
 )
 
@@ -96,11 +98,24 @@ func (t *trial) try(m *Moment, from, to *Variant) {
 	if from != nil {
 		was, t.doubt = before.Action, cmp.Or(t.doubt, before.Doubt)
 	}
-	// Masking alone can change an answer, which is then none of the policy's doing.
-	if after.Action == was || after.Doubt != "" && before.Err == nil && after.Action == before.Action {
+	// Masking alone can change an answer. That is none of the new policy's doing,
+	// so long as it keeps the rule that the real call met.
+	masking := after.Doubt != "" && before.Err == nil && after.Action == before.Action && to.keeps(m.Recorded())
+	if after.Action == was || masking {
 		return
 	}
 	t.change, t.example = changeOf(was, &before.Verdict, &after.Verdict), m.Example()
+}
+
+// keeps reports whether the rule behind o, as far as the log shows it, still
+// stands under v.
+func (v *Variant) keeps(o Outcome) bool {
+	if o.Origin != protocol.OriginGlobal || strings.Contains(o.Pattern, marker) {
+		return true
+	}
+	return slices.ContainsFunc(v.file.Entries, func(entry ruleset.Entry) bool {
+		return slices.ContainsFunc(entry.Rules, func(r ruleset.Rule) bool { return r.Action == o.Action && storedAs(r.Pattern, o.Pattern) })
+	})
 }
 
 // changeOf names the rule of the access that made the difference. For an allow

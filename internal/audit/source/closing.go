@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/agent-authority/authority/internal/events"
 )
@@ -55,7 +56,8 @@ func readClosing(line []byte, head events.Head) (*Closing, error) {
 		return nil, errors.New("the export's closing line names another last event: one of them was changed")
 	case c.Checkpoint == nil:
 		return &c, nil
-	case c.Partial != (c.Checkpoint.Cause == AtPartial):
+	// No hash covers this line, so its hexadecimal has one spelling.
+	case c.Partial != (c.Checkpoint.Cause == AtPartial), strings.ContainsAny(string(c.Checkpoint.Key)+c.Checkpoint.Signature, "ABCDEF"):
 		return nil, errBadClosing
 	}
 	return &c, c.Checkpoint.Check(head)

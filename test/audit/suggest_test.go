@@ -1,0 +1,91 @@
+package audit_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/agent-authority/authority/internal/audit/suggest"
+	"github.com/agent-authority/authority/internal/decide"
+	"github.com/agent-authority/authority/protocol"
+)
+
+func suggested(t *testing.T, h *history, policy string) (rules []string) {
+	for _, s := range must(suggest.Find(t.Context(), h.export(), global(policy), suggest.Options{Min: 2, Limit: 10})).Suggestions {
+		rules = append(rules, fmt.Sprintf("%d %s %s", s.Count, s.Surface, s.Pattern))
+	}
+	return rules
+}
+
+func TestSuggest(t *testing.T) {
+	t.Parallel()
+	const readsAllowed = `{"permission": {"*": "ask", "read": "allow"}}`
+	twice := func(commands ...string) []string { return slices.Concat(commands, commands) }
+	for name, c := range map[string]struct {
+		policy                 string
+		approved, denied, want []string
+	}{
+		"the same call":         {approved: twice("npm test"), want: []string{"2 bash npm test"}},
+		"once is not enough":    {approved: []string{"npm test", "cargo build"}},
+		"arguments that vary":   {approved: []string{"go test -v ./a", "go test -v ./b", "pytest a", "pytest b", "pytest c"}, want: []string{"3 bash pytest *", "2 bash go test -v *"}},
+		"never a whole program": {approved: []string{"frob build", "frob destroy", "make a", "make b"}},
+		"risky arguments":       {approved: []string{"rm -rf a", "rm -rf b", "git push origin a", "git push origin b", "poetry run a", "poetry run b"}},
+		"two rules for one":     {approved: twice("frob a && frob b"), want: []string{"2 bash frob a", "2 bash frob b"}},
+		"once denied":           {approved: twice("npm test"), denied: []string{"npm test"}},
+		"a part once denied":    {approved: twice("npm test"), denied: []string{"npm test && frob"}},
+		"a wildcard denied":     {approved: []string{"go test ./a", "go test ./b"}, denied: []string{"go test -exec x"}},
+		"another call denied":   {approved: twice("npm test"), denied: []string{"npm publish"}, want: []string{"2 bash npm test"}},
+		"interpreters": {approved: twice("python3.12 x.py", "node a.js", "bash x.sh", "uv run python x.py", "/usr/bin/perl x",
+			"npm test | sh", "PowerShell: ls", "mcp: ide:executeCode")},
+		"opaque commands": {approved: twice(`eval "$X"`, "sudo ls", "$CMD x", "PATH=/x npm test", "frob $X")},
+		"protected paths": {approved: twice("cat .env", "read: .env", "read: ~/.ssh/config", "cat ~/.aws/credentials", "write: .git/hooks/pre-commit",
+			"read: /etc/shadow", "read: ~/.zshrc", "frob a.pem")},
+		"a folder": {policy: readsAllowed, approved: []string{"read: /data/set/a", "read: /data/set/b"}, want: []string{"2 external_directory_read /data/set/*"}},
+		"a folder with a deny in it": {
+			policy:   `{"permission": {"read": "allow", "external_directory": {"*": "ask", "/data/set/private*": "deny"}}}`,
+			approved: []string{"read: /data/set/a", "read: /data/set/b"},
+		},
+		"never the whole project": {approved: []string{"write: a", "write: b", "write: src/a", "write: src/b"}, want: []string{"2 write " + root + "/src/*"}},
+		"a deliberate ask": {
+			policy:   `{"permission": {"bash": {"*": "allow", "go *": "ask"}}}`,
+			approved: []string{"go test ./a", "go test ./b", "go vet", "go vet"}, want: []string{"2 bash go vet"},
+		},
+		"other tools": {approved: twice("web_search: x", "mcp: github:get_issue"), want: []string{"2 mcp github_get_issue", "2 web_search *"}},
+	} {
+		if c.policy == "" {
+			c.policy = askAll
+		}
+		h := newHistory(t, c.policy)
+		h.answered(protocol.ChoiceAllow, c.approved...)
+		h.answered(protocol.ChoiceDeny, c.denied...)
+		if got := suggested(t, h, c.policy); !slices.Equal(got, c.want) {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func TestSuggestCountsAHostsPromptOnlyIfTheCallRan(t *testing.T) {
+	t.Parallel()
+	h := newHistory(t, askAll)
+	for i, command := range []string{"npm test", "npm test", "cargo build", "cargo build"} {
+		r := h.bash("s", command)
+		r.CanPrompt, r.Call = true, fmt.Sprint("call", i)
+		if must(h.send(r)); command == "npm test" {
+			h.do(decide.Report{By: h.principal(protocol.LocalAgent), Report: report("s", protocol.ReportRan, r.Call)})
+		}
+	}
+	if got := suggested(t, h, askAll); !slices.Equal(got, []string{"2 bash npm test"}) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestSuggestLeavesOutWhatAnEarlierPolicyDeniedOrThisOneAllows(t *testing.T) {
+	t.Parallel()
+	h := newHistory(t, `{"permission": {"bash": {"npm *": "deny"}}}`)
+	h.run("npm test")
+	h.load(askAll)
+	h.answered(protocol.ChoiceAllow, "npm test", "npm test", "go vet", "go vet")
+	if got := suggested(t, h, `{"permission": {"bash": {"go *": "allow"}}}`); got != nil {
+		t.Errorf("got %q", got)
+	}
+}
