@@ -22,10 +22,8 @@ import (
 
 // gates are the values of --fail-on, each with the calls that it counts.
 var gates = map[string]func(replay.Changes) (int, string){
-	"once-denied": func(c replay.Changes) (int, string) { return c.OnceDenied, "once denied would be allowed" },
-	"newly-allowed": func(c replay.Changes) (int, string) {
-		return c.NewlyAllowed, "would be newly allowed"
-	},
+	"once-denied":   func(c replay.Changes) (int, string) { return c.OnceDenied, "once denied would be allowed" },
+	"newly-allowed": func(c replay.Changes) (int, string) { return c.NewlyAllowed, "would be newly allowed" },
 	"changed": func(c replay.Changes) (int, string) {
 		return c.NewlyAllowed + c.NewlyAsking + c.NewlyDenied, "would change"
 	},

@@ -113,8 +113,9 @@ func (b *builder) add(e *events.Event, chosen bool) {
 	switch data := e.Data.(type) {
 	case events.YoloArmed:
 		b.disarm(e.Ref(), e.At, "")
-		if b.armed[e.Ref()] = (&Window{Session: e.Ref().Short(), By: e.Principal, ArmedAt: e.At}); chosen {
-			b.list(b.armed[e.Ref()])
+		w := &Window{Session: e.Ref().Short(), By: e.Principal, ArmedAt: e.At}
+		if b.armed[e.Ref()] = w; chosen {
+			b.list(w)
 		}
 	case events.YoloDisarmed:
 		b.disarm(e.Ref(), e.At, data.Cause)
