@@ -60,7 +60,7 @@ func Check(ctx context.Context, log *source.Log, terms Terms) (*Export, error) {
 		if data, ok := e.Data.(events.PolicyLoaded); ok && data.Settings != nil {
 			x.policy = data
 		}
-		return v.Add(e)
+		return v.Add(&e.Event)
 	}))
 	switch unsigned := errors.Is(err, verify.ErrUnsigned); {
 	case unsigned && !terms.Unsigned:

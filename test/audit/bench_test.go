@@ -68,7 +68,12 @@ func benchmarkAudit(b *testing.B, size int) {
 	check(b, j.Close())
 	server.Close()
 
-	bed.Serve()
+	// A start on a million events may take a busy machine longer than Bed.Serve waits.
+	for serving := bed.Feed("", "authority", "serve"); serving.Output().Stdout == ""; time.Sleep(100 * time.Millisecond) {
+		if serving.Ended() {
+			b.Fatal(serving.Wait())
+		}
+	}
 	live, exported := must(source.Service(ctx, bed.Admin())), must(source.File(file))
 	defer exported.Close()
 	measure(b, "verify", size, bare, func() { must(verify.Run(ctx, live, verify.Pins{})) })

@@ -31,7 +31,7 @@ func TestTheFrozenLogVerifiesAndReplays(t *testing.T) {
 		if _, unknown := e.Data.(events.Unknown); !unknown {
 			types[e.Type] = true
 		}
-		return v.Add(e)
+		return v.Add(&e.Event)
 	}))
 	if err != nil || len(types) != 20 {
 		t.Errorf("read %d of the first format's 20 types: %v", len(types), err)

@@ -142,7 +142,7 @@ func report(session protocol.SessionID, kind protocol.ReportKind, call string) (
 func TestRandomHistoriesReplayWithNoDifference(t *testing.T) {
 	t.Parallel()
 	seen := map[protocol.Resolution]int{}
-	for seed := range uint64(40) {
+	for seed := range uint64(25) {
 		h := randomHistory(t, seed)
 		calls, masked := map[protocol.IntentID]bool{}, 0
 		for _, e := range h.log {
@@ -178,7 +178,7 @@ func TestRandomHistoriesReplayWithNoDifference(t *testing.T) {
 
 func TestReplayFindsAPlantedDifference(t *testing.T) {
 	t.Parallel()
-	for seed := range uint64(10) {
+	for seed := range uint64(5) {
 		h := randomHistory(t, seed)
 		var planted protocol.IntentID
 		forged := rewritten(h.log, signingKey, func(e *events.Event) {

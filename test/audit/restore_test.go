@@ -93,7 +93,7 @@ func TestADamagedStoreIsNamedSavedAndRestored(t *testing.T) {
 			one := b.Ask(b.Bash("s", "ls one"))
 			first := events.Seq(b.Ask(b.Bash("s", "ls two")).Seq - 1)
 			b.Stop()
-			block := must(filepath.Glob(b.Home.Store() + "/jetstream/*/streams/*/msgs/1.blk"))[0]
+			block := firstBlock(b)
 			all := records([]byte(read(block)))
 			at := slices.IndexFunc(all, func(r []byte) bool { return bytes.Contains(r, []byte("ls two")) })
 			damaged := string(bytes.Join(slices.Concat(all[:at], damage(all[at:])), nil))
@@ -125,4 +125,22 @@ func TestADamagedStoreIsNamedSavedAndRestored(t *testing.T) {
 			b.Run("audit", "verify")
 		})
 	}
+}
+
+func TestDamageUnderARunningAuthorityIsFoundInTimeToExport(t *testing.T) {
+	t.Parallel()
+	b := testbed.Serving(t, served)
+	first := b.Ask(b.Bash("s", "ls two")).Seq - 2
+	b.Run("audit", "verify")
+	block := must(os.OpenFile(firstBlock(b), os.O_WRONLY, 0))
+	defer block.Close()
+	must(block.WriteAt([]byte("LS"), int64(strings.Index(read(block.Name()), "ls two"))))
+
+	wantFailure(t, b.Try("audit", "verify"), fmt.Sprintf("not whole at event %d:", first))
+	b.Run("audit", "export", "-o", b.Dir+"/log.jsonl")
+	b.Run("audit", "verify", "--file", b.Dir+"/log.jsonl")
+}
+
+func firstBlock(b *testbed.Bed) string {
+	return must(filepath.Glob(b.Home.Store() + "/jetstream/*/streams/*/msgs/1.blk"))[0]
 }

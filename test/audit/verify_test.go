@@ -73,7 +73,7 @@ func TestEveryFlippedBitOfAClosingLineIsNoticed(t *testing.T) {
 	wantFirstBad(t, "unchanged", body+string(closing), verify.Pins{}, 0)
 	wantFirstBad(t, "no longer partial", body+strings.Replace(string(closing), `"partial":true,`, "", 1), verify.Pins{}, len(log)+1)
 	for at := range closing {
-		for _, bit := range []byte{1, 0x20} {
+		for _, bit := range []byte{1 << (at % 8), 0x20} {
 			flipped := bytes.Clone(closing)
 			flipped[at] ^= bit
 			if _, err := verify.Run(t.Context(), open(t, body+string(flipped)), verify.Pins{}); !source.IsDamage(err) {

@@ -39,7 +39,7 @@ func Lines(ctx context.Context, log *source.Log, key ed25519.PrivateKey, w io.Wr
 	}
 	out := bufio.NewWriterSize(w, 256<<10)
 	var v verify.Verifier
-	end, err := log.Walk(ctx, func(e *events.Verified) error {
+	end, err := log.Skim(ctx, func(e *events.Event) error {
 		if err := v.Add(e); err != nil {
 			return err
 		}

@@ -30,7 +30,7 @@ type checked struct {
 // events in order. Decoding is most of the work, so batches are checked side by
 // side: each from the head that the line before it claims, which counts only
 // once the batch of that line has passed.
-func follow(ctx context.Context, l *Log, read func(context.Context, func(batch) error) error, each func(*events.Verified) error) (events.Head, error) {
+func (p pass) follow(ctx context.Context, read func(context.Context, func(batch) error) error) (events.Head, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	queue := make(chan chan checked, min(runtime.GOMAXPROCS(0), maxCheckers))
 	defer func() {
@@ -45,7 +45,7 @@ func follow(ctx context.Context, l *Log, read func(context.Context, func(batch) 
 		readErr = read(ctx, func(b batch) error {
 			result := make(chan checked, 1)
 			queue <- result
-			go func(prev events.Head) { result <- check(prev, b) }(claimed)
+			go func(prev events.Head) { result <- p.check(prev, b) }(claimed)
 			if n := len(b.lines); n > 0 {
 				last, _ := events.DecodeEnvelope(b.lines[n-1]) // check reports a bad one
 				claimed = last.Head()
@@ -58,7 +58,7 @@ func follow(ctx context.Context, l *Log, read func(context.Context, func(batch) 
 	for result := range queue {
 		c := <-result
 		for i := range c.events {
-			if err := each(&c.events[i]); err != nil {
+			if err := p.each(&c.events[i]); err != nil {
 				return head, err
 			}
 			head = c.events[i].Head()
@@ -66,20 +66,15 @@ func follow(ctx context.Context, l *Log, read func(context.Context, func(batch) 
 		if c.err != nil {
 			return head, c.err
 		}
-		l.progress(c.done)
+		p.progress(c.done)
 	}
 	return head, readErr
 }
 
-func check(prev events.Head, b batch) checked {
+func (p pass) check(prev events.Head, b batch) checked {
 	c := checked{events: make([]events.Verified, 0, len(b.lines)), done: b.done}
 	for i, line := range b.lines {
-		e, err := events.Verify(prev, line)
-		if err != nil {
-			err = errors.Unwrap(err) // Damage names the event
-		} else if checkpoint, ok := e.Data.(events.Checkpoint); ok {
-			err = checkpoint.Check(prev)
-		}
+		e, err := p.next(prev, line)
 		if err != nil {
 			damage := &Damage{First: prev.Seq + 1, Cause: err}
 			if b.numbers != nil {
@@ -91,4 +86,18 @@ func check(prev events.Head, b batch) checked {
 		c.events, prev = append(c.events, e), e.Head()
 	}
 	return c
+}
+
+// next reads line as the event after prev. Its errors do not name the event.
+func (p pass) next(prev events.Head, line []byte) (e events.Verified, err error) {
+	if e.Event, err = events.VerifyEnvelope(prev, line); err != nil {
+		return e, errors.Unwrap(err)
+	}
+	if !p.skim || e.Type == events.TypeCheckpoint {
+		err = e.DecodeData()
+	}
+	if checkpoint, ok := e.Data.(events.Checkpoint); ok && err == nil {
+		err = checkpoint.Check(prev)
+	}
+	return e, err
 }

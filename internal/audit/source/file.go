@@ -54,14 +54,14 @@ type tail struct {
 	lines, closingAt, extraAt int
 }
 
-func (f *file) walk(ctx context.Context, l *Log, each func(*events.Verified) error) (End, error) {
+func (f *file) walk(ctx context.Context, p pass) (End, error) {
 	if f.passes++; f.passes > 1 {
 		if _, err := f.Seek(0, io.SeekStart); err != nil {
-			return End{}, fmt.Errorf("%s must be read twice, which a pipe cannot be; save it to a file: %w", l.Name, err)
+			return End{}, fmt.Errorf("%s must be read twice, which a pipe cannot be; save it to a file: %w", p.Name, err)
 		}
 	}
 	var t tail
-	head, err := follow(ctx, l, func(_ context.Context, use func(batch) error) error { return f.read(&t, use) }, each)
+	head, err := p.follow(ctx, func(_ context.Context, use func(batch) error) error { return f.read(&t, use) })
 	end, damage := End{Head: head}, &Damage{First: head.Seq + 1}
 	switch {
 	case errors.Is(err, bufio.ErrTooLong):

@@ -21,6 +21,10 @@ var errNotSent = errors.New("the authority did not send it")
 type service struct {
 	client  *admin.Client
 	through events.Seq
+	// single says that the authority is no cluster, and home is set if it also
+	// runs in a home on this machine.
+	single bool
+	home   home.Dir
 }
 
 // Open opens the log that the environment's credentials lead to. If they are
@@ -28,7 +32,11 @@ type service struct {
 func Open(ctx context.Context, dir home.Dir) (*Log, error) {
 	client, err := admin.Connect()
 	if err == nil {
-		return Service(ctx, client)
+		l, err := Service(ctx, client)
+		if err == nil && Local() && l.reader.(*service).single {
+			l.reader.(*service).home = dir
+		}
+		return l, err
 	}
 	if !transport.IsUnavailable(err) || !Local() {
 		return nil, err
@@ -58,7 +66,8 @@ func Service(ctx context.Context, client *admin.Client) (*Log, error) {
 		client.Close()
 		return nil, err
 	}
-	return &Log{Kind: FromService, Name: string(status.Realm), Only: status.You.For, reader: &service{client, status.Head.Seq}}, nil
+	s := &service{client: client, through: status.Head.Seq, single: len(status.Nodes) == 0}
+	return &Log{Kind: FromService, Name: string(status.Realm), Only: status.You.For, reader: s}, nil
 }
 
 // Sign has a running authority end its log with a checkpoint, and makes that
@@ -71,6 +80,21 @@ func (l *Log) Sign(ctx context.Context) error {
 	head, err := s.client.Checkpoint(ctx)
 	if err == nil {
 		s.through = head.Seq
+	}
+	return err
+}
+
+// CheckDisk looks at the files of an authority that runs in this home, since it
+// serves recent events from memory. It does nothing to any other log.
+func (l *Log) CheckDisk() error {
+	s, live := l.reader.(*service)
+	if !live || s.home == "" {
+		return nil
+	}
+	err := asDamage(journal.Inspect(s.home))
+	if damage, ok := errors.AsType[*Damage](err); ok {
+		damage.Cause = fmt.Errorf("%w. The running authority still has it in memory, and will not start again: "+
+			"save the log now with `authority audit export -o FILE`", damage.Cause)
 	}
 	return err
 }
@@ -99,8 +123,8 @@ func (s *service) beyond(line []byte) bool {
 	return err == nil && e.Seq > s.through
 }
 
-func (s *service) walk(ctx context.Context, l *Log, each func(*events.Verified) error) (End, error) {
-	head, err := follow(ctx, l, s.pages, each)
+func (s *service) walk(ctx context.Context, p pass) (End, error) {
+	head, err := p.follow(ctx, s.pages)
 	if err == nil && head.Seq < s.through {
 		err = &Damage{First: head.Seq + 1, Cause: errNotSent}
 	}

@@ -40,8 +40,16 @@ type Log struct {
 }
 
 type reader interface {
-	walk(ctx context.Context, l *Log, each func(*events.Verified) error) (End, error)
+	walk(ctx context.Context, p pass) (End, error)
 	close()
+}
+
+// pass is one reading of a log.
+type pass struct {
+	*Log
+	each func(*events.Verified) error
+	// skim says that each needs no data but that of checkpoints.
+	skim bool
 }
 
 // End is how far a log was read.
@@ -78,12 +86,22 @@ func IsDamage(err error) bool {
 // Walk calls each with every event in order. If the log is not whole, it does so
 // as far as it is, and the error is a *Damage. An error from each ends the walk.
 func (l *Log) Walk(ctx context.Context, each func(*events.Verified) error) (End, error) {
+	return l.read(ctx, pass{Log: l, each: each})
+}
+
+// Skim is Walk for a reader of the chain alone. It is quicker, since only a
+// checkpoint is sure to have its Data.
+func (l *Log) Skim(ctx context.Context, each func(*events.Event) error) (End, error) {
+	return l.read(ctx, pass{Log: l, each: func(e *events.Verified) error { return each(&e.Event) }, skim: true})
+}
+
+func (l *Log) read(ctx context.Context, p pass) (End, error) {
 	if l.Only != "" {
 		return End{}, fmt.Errorf("these credentials read only the events of %q, and a part of a log cannot be verified or replayed; "+
 			"use an auditor's (`authority creds add NAME --role auditor`)", l.Only)
 	}
 	defer l.progress(1)
-	return l.reader.walk(ctx, l, each)
+	return l.reader.walk(ctx, p)
 }
 
 // Scan is Walk for a reader that can do with one principal's part of the log.

@@ -47,20 +47,24 @@ func sizeOf(folder string) (size int64) {
 
 func (s *store) close() { _ = s.lock.Close() } // nothing was written
 
-func (s *store) walk(ctx context.Context, l *Log, each func(*events.Verified) error) (End, error) {
+func (s *store) walk(ctx context.Context, p pass) (End, error) {
 	const eventsPerLook = 1024
 	read := 0
 	head, err := s.lock.Salvage(func(e events.Verified) error {
 		if read += len(e.Line); e.Seq%eventsPerLook == 0 {
-			l.progress(float64(read) / float64(s.bytes))
+			p.progress(float64(read) / float64(s.bytes))
 			if err := ctx.Err(); err != nil {
 				return err
 			}
 		}
-		return each(&e)
+		return p.each(&e)
 	})
+	return End{Head: head}, asDamage(err)
+}
+
+func asDamage(err error) error {
 	if damage, ok := errors.AsType[*journal.DamageError](err); ok {
-		err = &Damage{First: damage.First, Cause: damage.Cause}
+		return &Damage{First: damage.First, Cause: damage.Cause}
 	}
-	return End{Head: head}, err
+	return err
 }

@@ -66,18 +66,22 @@ type Verifier struct {
 // the Result describes too.
 func Run(ctx context.Context, log *source.Log, pins Pins) (Result, error) {
 	v := Verifier{Pins: pins}
-	return v.Finish(log.Walk(ctx, v.Add))
+	end, err := log.Skim(ctx, v.Add)
+	if err == nil {
+		err = log.CheckDisk()
+	}
+	return v.Finish(end, err)
 }
 
 // Add takes the next event. Its error is a *source.Damage.
-func (v *Verifier) Add(e *events.Verified) error {
+func (v *Verifier) Add(e *events.Event) error {
 	if e.Seq == v.Pins.Head.Seq && e.Hash != v.Pins.Head.Hash {
 		return &source.Damage{First: e.Seq, Cause: errors.New("it is not the event that --head names: it, or an event before it, was rewritten")}
 	}
-	switch data := e.Data.(type) {
-	case events.Checkpoint:
-		return v.checkpoint(e.Seq, data)
-	case events.LogRestored:
+	if checkpoint, ok := e.Data.(events.Checkpoint); ok {
+		return v.checkpoint(e.Seq, checkpoint)
+	}
+	if e.Type == events.TypeLogRestored {
 		v.result.Restored = e.Seq
 	}
 	return nil
