@@ -2,6 +2,7 @@ package redact
 
 import (
 	"strings"
+	"sync"
 
 	"github.com/agent-authority/authority/protocol"
 )
@@ -40,6 +41,7 @@ func (k Key) Call(tool string, in protocol.Input) (m *Masker, stored protocol.In
 		m.quotations.addSecrets(k, m.learnt)
 	}
 
+	m.recalled = new(sync.Map) // only now has it learnt all that it will
 	stored = make(protocol.Input, len(arguments))
 	for name, argument := range arguments {
 		stored[name] = encodeJSON(argument)

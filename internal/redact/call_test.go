@@ -42,6 +42,7 @@ func TestCallInputs(t *testing.T) {
 		{"mcp", `{"arguments":{"path":"a","text":"b"}}`, `{"arguments":{"path":"a","text":<1>}}`, false},
 		{"mcp", `{"args":"{\"content\":\"abc\"}"}`, `{"args":"{\"content\":<3>}"}`, false},
 		{"other", `{"a":[{"$preview":"abc","$size":900,"$sha256":"00"}]}`, `{"a":[<900>]}`, false},
+		{"mcp", `{"a":{"$preview":"","$sha256":"","$size":1,"sql":"DROP"}}`, `{"a":{"$preview":"","$sha256":"","$size":1,"sql":"DROP"}}`, false},
 		{"mcp", `{"a":{"b":[{"password":"a b;$c"}]},"max_tokens":100}`, `{"a":{"b":[{"password":"█"}]},"max_tokens":100}`, true},
 		{"fetch", `{"headers":{"Authorization":"Bearer abc"},"pin_secret":123456}`, `{"headers":{"Authorization":"Bearer █"},"pin_secret":"█"}`, true},
 		{"run", `{"argv":["x","--token","abc","y"],"env":[{"name":"DB_PASS","value":"v"}]}`, `{"argv":["x","--token","█","y"],"env":[{"name":"DB_PASS","value":"█"}]}`, true},
@@ -116,6 +117,7 @@ func TestHeredocs(t *testing.T) {
 		"cat >f <<A && cat >g <<B\na\nA\nbb\nB":               "cat >f <<A && cat >g <<B\n<2>\nA\n<3>\nB",
 		"bash -c 'cat >f <<EOF\nabc\nEOF'":                    "bash -c 'cat >f <<EOF\n<4>\nEOF'",
 		"bash <<OUT\ncat >f <<EOF\nabc\nEOF\nrm x\nOUT":       "bash <<OUT\ncat >f <<EOF\n<4>\nEOF\nrm x\nOUT",
+		"cat >f <<EOF\na\nno end é":                           "cat >f <<EOF\n<11>",
 		"cat >f <<EOF\nEOF":                                   "",
 		"bash >f <<EOF\nrm x\nEOF":                            "",
 		"cat <<EOF | sh\nrm x\nEOF":                           "",
@@ -148,6 +150,21 @@ func TestANestedHeredocIsDroppedFromItsCommandsText(t *testing.T) {
 	}
 	if got, want := m.Text("it's `"+inner+"`"), "it's `"+storedCommand(inner)+"`"; got != want || m.Text(got) != got {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestAQuotedHeredocIsNoSecret(t *testing.T) {
+	t.Parallel()
+	// A search that is quadratic over repeated lines takes minutes over these.
+	for _, lines := range []int{1, 80000} {
+		for tail, secret := range map[string]bool{"": false, " --token abc": true} {
+			command := "ssh host 'cat >f <<E\n" + strings.Repeat("private word\n", lines) + "E'" + tail
+			m, _, _ := testKey.Call("bash", protocol.TextInput("command", command))
+			got, masked := Value(m, []string{"it's " + command})
+			if masked != secret || strings.Contains(got[0], "private") {
+				t.Errorf("%d lines: got %.200q, masked %v", lines, got[0], masked)
+			}
+		}
 	}
 }
 

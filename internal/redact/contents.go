@@ -26,13 +26,20 @@ func (k Key) dropContents(tool string, node any) any {
 			node[i] = k.dropContents(tool, item)
 		}
 	case map[string]any:
-		if sum, isExcerpt := node["$sha256"].(string); isExcerpt && node["$preview"] != nil {
+		if sum, isExcerpt := excerptSum(node); isExcerpt {
 			size, _ := node[sizeMember].(json.Number)
 			return k.standIn(size, sum)
 		}
 		k.dropMembers(tool, node)
 	}
 	return node
+}
+
+// excerptSum recognises a protocol.Excerpt. An object with further members is
+// none: dropping it would take a tool's real arguments out of the log.
+func excerptSum(members map[string]any) (sum string, isExcerpt bool) {
+	sum, isExcerpt = members["$sha256"].(string)
+	return sum, isExcerpt && len(members) == 3 && members["$preview"] != nil && members[sizeMember] != nil
 }
 
 func (k Key) dropMembers(tool string, members map[string]any) {
@@ -90,7 +97,7 @@ func (k Key) contents(node any) any {
 		if _, done := node[digestMember]; done && len(node) == 2 && node[sizeMember] != nil {
 			return node
 		}
-		if _, isExcerpt := node["$sha256"].(string); isExcerpt && node["$preview"] != nil {
+		if _, isExcerpt := excerptSum(node); isExcerpt {
 			return k.dropContents("", node)
 		}
 		data = encodeJSON(node)

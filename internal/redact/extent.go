@@ -105,10 +105,26 @@ func (l layer) wordValue(c clue, at place) value {
 		}
 		v.end, sourceEnd = p.to, p.end
 	}
+	if w.programs&joiner != 0 {
+		v.end = v.start + literalLength(v.text[v.start:v.end], l.text[c.name] == '-')
+	}
 	if v.read = sourceEnd - c.value; !strings.HasSuffix(v.text[:v.end], hole) {
 		v.after = l.text[sourceEnd:]
 	}
 	return v
+}
+
+// literalLength returns how much of text is still a value once a shell has
+// parsed it again, as in `eval TOKEN='a; rm x'`. A blank after an assignment
+// starts a command; after a flag's value, only another argument.
+func literalLength(text string, ofFlag bool) int {
+	if quotes.at(text, 0) && strings.IndexByte(text[1:], text[0]) == len(text)-2 && !hasSubstitution(text) {
+		return len(text)
+	}
+	if ofFlag {
+		return operators.find(text, 0)
+	}
+	return min(operators.find(text, 0), spaces.find(text, 0))
 }
 
 // proseValue reads a value in a text that is not shell, or is only part of a

@@ -36,7 +36,7 @@ func (l layer) find() []edit {
 	slices.SortStableFunc(s.clues, func(a, b clue) int { return a.value - b.value })
 	edits, entered, done := s.tokens, map[*word]bool{}, 0
 	for _, c := range s.clues {
-		if c.value < done {
+		if c.value < done || parsed.executes(l.text, c) {
 			continue
 		}
 		at, inWord := place{}, false

@@ -66,7 +66,7 @@ func (k Key) bodyEdits(source string, r *syntax.Redirect) (edits []edit) {
 		start, text = to, ""
 	}
 	if start < end {
-		edits = append(edits, edit{start, end - 1, text})
+		edits = append(edits, edit{start, len(strings.TrimSuffix(source[:end], "\n")), text})
 	}
 	return edits
 }

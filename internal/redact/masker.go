@@ -1,6 +1,9 @@
 package redact
 
-import "strings"
+import (
+	"strings"
+	"sync"
+)
 
 // Masker replaces secrets by markers such as REDACTED-1a2b3c4d, the same for the
 // same secret. It is safe for concurrent use.
@@ -12,6 +15,8 @@ type Masker struct {
 	quotations quotations
 	// seen, if set, is told each secret. Such a Masker never leaves Key.Call.
 	seen func(secret string)
+	// recalled, if set, maps each long text that was masked to its result.
+	recalled *sync.Map
 }
 
 // Masker returns a Masker that knows secrets by their names and shapes.
@@ -21,8 +26,24 @@ func (k Key) Masker() *Masker { return &Masker{key: k} }
 // marker can make a text parse that did not, so one pass is not always enough.
 const maxPasses = 4
 
+// LongText is the length from which a call's Masker masks a text only once, so
+// that whoever must not be held up can have it done beforehand.
+const LongText = 1024
+
 // Text returns s with its secrets masked. Masking the result changes nothing.
 func (m *Masker) Text(s string) string {
+	if m.recalled == nil || len(s) < LongText {
+		return m.mask(s)
+	}
+	masked, ok := m.recalled.Load(s)
+	if !ok {
+		masked = m.mask(s)
+		m.recalled.Store(s, masked)
+	}
+	return masked.(string)
+}
+
+func (m *Masker) mask(s string) string {
 	s = m.quotations.hide(m.key, s)
 	for range maxPasses {
 		masked := m.apply(s, m.learnt.find(s))

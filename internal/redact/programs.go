@@ -21,6 +21,8 @@ const (
 	container
 	// runner is whatever takes an argument or its input as code.
 	runner
+	// joiner is a runner that joins its arguments and parses them again.
+	joiner
 )
 
 func programNamed(word string) programs {
@@ -48,7 +50,9 @@ func programNamed(word string) programs {
 		return secretStore
 	case "docker", "podman", "nerdctl", "docker-compose":
 		return container
-	case "sh", "bash", "zsh", "dash", "ksh", "ash", "fish", "pwsh", "eval", "source", "ssh", "su", "watch", "trap", "alias",
+	case "eval", "ssh", "watch":
+		return runner | joiner
+	case "sh", "bash", "zsh", "dash", "ksh", "ash", "fish", "pwsh", "source", "su", "trap", "alias",
 		"xargs", "parallel", "tmux", "screen", "at", "crontab", "node", "perl", "ruby", "php", "awk", "-c", "--command", "--run":
 		return runner
 	}

@@ -11,13 +11,18 @@ const (
 	// A text is searched for this many clipped quotations, each this long at
 	// most, of this many hidden strings. A reason has a few of some hundred bytes.
 	maxClips, longestClip, maxHidden = 8, 1024, 64
+	// longBody is where a strings.Replacer gives way to a plain search: it takes
+	// quadratic time over a long text that repeats itself.
+	longBody = 1024
 )
 
 // quotations hides what a call's command hid, in texts that quote all or the
 // start of it: the value of an access, or a reason.
 type quotations struct {
-	// heredocs replaces whole bodies. It is nil if the command dropped none.
+	// heredocs replaces whole bodies, but for the long ones. It is nil if the
+	// command dropped none.
 	heredocs *strings.Replacer
+	long     []substitution
 	hidden   []substitution
 }
 
@@ -28,9 +33,13 @@ type substitution struct{ old, new string }
 func (q *quotations) addHeredocs(k Key, command string) {
 	var pairs []string
 	for _, e := range k.heredocEdits(command, 0) {
-		if e.start > 0 && e.start < e.end && e.end < len(command) {
+		if e.start > 0 && e.start < e.end {
 			body, standIn := command[e.start-1:e.end], command[e.start-1:e.start]+e.secret
-			pairs = append(pairs, body+command[e.end:e.end+1], standIn+command[e.end:e.end+1])
+			if next := command[e.end:min(e.end+1, len(command))]; len(body) < longBody {
+				pairs = append(pairs, body+next, standIn+next)
+			} else {
+				q.long = append(q.long, substitution{body + next, standIn + next})
+			}
 			q.hidden = append(q.hidden, substitution{body, standIn})
 		}
 	}
@@ -46,7 +55,11 @@ func (q *quotations) addSecrets(k Key, l *learnt) {
 
 func (q *quotations) hide(k Key, text string) string {
 	if q.heredocs != nil && strings.Contains(text, "<<") {
-		text = q.heredocs.Replace(k.dropHeredocs(text))
+		text = k.dropHeredocs(text)
+		for _, s := range q.long {
+			text = strings.ReplaceAll(text, s.old, s.new)
+		}
+		text = q.heredocs.Replace(text)
 	}
 	if len(q.hidden) == 0 || !strings.Contains(text, ellipsis) {
 		return text

@@ -27,6 +27,8 @@ type script struct {
 	places []place
 	// runs says that something here may run a quoted word as code.
 	runs bool
+	// executed holds the variables whose value is itself run.
+	executed map[string]bool
 }
 
 type place struct {
@@ -42,7 +44,7 @@ func parseScript(source string) *script {
 	if err != nil {
 		return nil
 	}
-	s := &script{file: file}
+	s := &script{file: file, executed: map[string]bool{}}
 	roles := map[*syntax.Word]role{}
 	bodies := map[*syntax.Word]*syntax.Redirect{}
 	syntax.Walk(file, func(node syntax.Node) bool {
@@ -86,7 +88,7 @@ func (s *script) add(w *word) {
 // cast gives each word of a simple command its role.
 func (s *script) cast(args []*syntax.Word, roles map[*syntax.Word]role) {
 	next := role{command: true}
-	for _, arg := range args {
+	for i, arg := range args {
 		text := arg.Lit()
 		current := next
 		if current.command && arg != args[0] && (strings.HasPrefix(text, "-") || strings.Contains(text, "=") || strings.HasPrefix(args[0].Lit(), "-")) {
@@ -98,6 +100,9 @@ func (s *script) cast(args []*syntax.Word, roles map[*syntax.Word]role) {
 			next.command = suspect(text) == innocent
 		}
 		roles[arg] = current
+		if name := loneVariable(arg.Parts); name != "" && (current.command || takesCode(args[:i])) {
+			s.executed[name] = true
+		}
 		next.programs = next.programs.then(text)
 		switch text {
 		case "env", "--env", "--build-arg", "--data-urlencode", "-F", "--form", "--from-literal":
@@ -107,6 +112,41 @@ func (s *script) cast(args []*syntax.Word, roles map[*syntax.Word]role) {
 		}
 	}
 	s.runs = s.runs || next.programs&runner != 0
+}
+
+// loneVariable returns the name of the variable that is a whole word, or "".
+func loneVariable(parts []syntax.WordPart) string {
+	if len(parts) != 1 {
+		return ""
+	}
+	switch part := parts[0].(type) {
+	case *syntax.DblQuoted:
+		return loneVariable(part.Parts)
+	case *syntax.ParamExp:
+		if part.Param != nil {
+			return part.Param.Value
+		}
+	}
+	return ""
+}
+
+// takesCode reports whether the word after these is code: eval's, or sh -c's.
+func takesCode(before []*syntax.Word) bool {
+	n := len(before)
+	if n > 0 && before[n-1].Lit() == "eval" {
+		return true
+	}
+	if n < 2 {
+		return false
+	}
+	program, flag := before[n-2].Lit(), before[n-1].Lit()
+	return programNamed(program)&runner != 0 && strings.HasSuffix(program, "sh") && strings.HasPrefix(flag, "-") && strings.HasSuffix(flag, "c")
+}
+
+// executes reports whether the clue is an assignment whose value is then run,
+// as in `TOKEN='rm x'; eval "$TOKEN"`. That value is code, whatever its name.
+func (s *script) executes(source string, c clue) bool {
+	return s != nil && c.form == assigned && c.name < c.value && s.executed[strings.TrimSuffix(source[c.name:c.value], "=")]
 }
 
 func isWrapper(name string) bool {
@@ -144,8 +184,14 @@ func (d *decoder) heredoc(r *syntax.Redirect) {
 }
 
 // heredocBounds returns where a heredoc's body lies. The parser's own end takes
-// in the delimiter's line.
+// in the delimiter's line, unless the source ends without one.
 func heredocBounds(source string, r *syntax.Redirect) (start, end int) {
 	start, end = bounds(source, r.Hdoc)
-	return start, start + strings.LastIndexByte(source[start:end], '\n') + 1
+	lastLine := start + strings.LastIndexByte(source[start:end], '\n') + 1
+	delimiter := decoder{source: source}
+	delimiter.parts(r.Word.Parts, bare, "")
+	if end == len(source) && strings.TrimLeft(source[lastLine:], "\t") != string(delimiter.text) {
+		return start, end
+	}
+	return start, lastLine
 }

@@ -117,6 +117,15 @@ TOKEN=«abc»&&rm x
 TOKEN=«abc»$(rm x) run
 TOKEN="«abc»$(rm x)" run
 TOKEN=$(PASSWORD=«abc» fetch)
+TOKEN='rm x'; eval "$TOKEN"
+export API_KEY=reboot; sudo $API_KEY now
+SECRET='rm x' && bash -lc "${SECRET}"
+TOKEN=«abc»; bash -c "run $TOKEN"; grep -c $TOKEN x
+eval TOKEN='«abc»; rm x'
+eval TOKEN='«abc» rm x'
+ssh host run --password '«abc»;reboot'
+sshpass -p '«a b;c»' ssh host
+sh <<'EOF'⏎ls⏎TOKEN=«abc»
 PASSWORD= rm x
 PASSWORD='' rm x
 A=token: rm1234 x

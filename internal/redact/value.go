@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"bytes"
 	"encoding/json"
 	"reflect"
 	"slices"
@@ -9,8 +10,8 @@ import (
 	"unicode/utf8"
 )
 
-// Value returns v with every string in it masked, and whether any changed. It
-// skips unexported fields, fields tagged `redact:"-"`, and bytes that are not
+// Value returns v with every string in it masked, and whether one held a secret.
+// It skips unexported fields, fields tagged `redact:"-"`, and bytes that are not
 // text. v is never modified, and shares with the result whatever did
 // not change. v must not contain itself.
 func Value[T any](m *Masker, v T) (T, bool) {
@@ -18,7 +19,9 @@ func Value[T any](m *Masker, v T) (T, bool) {
 	if !changed {
 		return v, false
 	}
-	return masked.Interface().(T), true
+	v = masked.Interface().(T)
+	// Dropping a heredoc's body is a change, but masks no secret.
+	return v, m.quotations.heredocs == nil || bytes.Contains(encodeJSON(v), []byte(markerPrefix))
 }
 
 // value returns a masked copy of v if it holds a secret. level is the suspicion
