@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"os/user"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -34,9 +35,21 @@ var hostname = sync.OnceValue(func() string {
 	return name
 })
 
+// userHome is where a shell takes ~ to be: $HOME or, as under cron or `env -i`,
+// the account's own directory.
+func userHome() (string, error) {
+	dir, err := os.UserHomeDir()
+	if err != nil {
+		if account, unknown := user.Current(); unknown == nil && account.HomeDir != "" {
+			return account.HomeDir, nil
+		}
+	}
+	return dir, err
+}
+
 // FromEnvironment reads HOME, PI_CODING_AGENT_DIR and the AUTHORITY_ variables.
 func FromEnvironment() (Env, error) {
-	user, err := os.UserHomeDir()
+	user, err := userHome()
 	if err != nil {
 		return Env{}, fmt.Errorf("finding the home directory, to which policies refer as ~: %w", err)
 	}

@@ -1,7 +1,6 @@
 package facts
 
 import (
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -12,7 +11,7 @@ import (
 // Root returns the project root for a working directory: the top of its git
 // work tree, or the directory itself if there is none below the home directory.
 func Root(cwd string) string {
-	user, _ := os.UserHomeDir() // with no home, only "/" is too wide
+	user, _ := userHome() // with no home, only "/" is too wide
 	return topLevel(absolute(cwd), filepath.Clean(user))
 }
 

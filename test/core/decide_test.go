@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"os"
+	"os/user"
 	"slices"
 	"strings"
 	"testing"
@@ -235,5 +236,16 @@ func TestTheServiceAnswersTheConformanceCases(t *testing.T) {
 				t.Errorf("%s: got %+v, want %v (%s)", input, got, stage.Want, stage.Why)
 			}
 		})
+	}
+}
+
+func TestACallIsJudgedWithoutHOME(t *testing.T) {
+	t.Parallel()
+	if account, err := user.Current(); err != nil || account.HomeDir == "" {
+		t.Skip("this user id has no account")
+	}
+	b := testbed.Serving(t, `{"permission": {"*": "ask", "bash": {"ls *": "allow"}}}`)
+	if d := b.With("HOME=").Ask(b.Bash("s", "ls")); d.Result != protocol.Allow {
+		t.Errorf("got %+v", d)
 	}
 }
