@@ -21,6 +21,7 @@ import (
 type Client struct {
 	conn     *transport.Conn
 	hostDirs []string
+	linked   func()
 }
 
 // Option changes how Connect connects.
@@ -29,6 +30,7 @@ type Option func(*options)
 type options struct {
 	credentials func() (creds.File, error)
 	hostDirs    []string
+	linked      func()
 }
 
 // WithCredentials connects with the file that `authority creds add` wrote.
@@ -49,10 +51,15 @@ func WithHostDirs(dirs ...string) Option {
 	return func(o *options) { o.hostDirs = dirs }
 }
 
+// WhenLinked has [Client.Link] call ready once asks can reach it.
+func WhenLinked(ready func()) Option {
+	return func(o *options) { o.linked = ready }
+}
+
 // Connect connects with the file named by $AUTHORITY_CREDS or, without one, as
 // the local agent of the authority in $AUTHORITY_HOME.
 func Connect(opts ...Option) (*Client, error) {
-	o := options{credentials: creds.ForAgent}
+	o := options{credentials: creds.ForAgent, linked: func() {}}
 	for _, opt := range opts {
 		opt(&o)
 	}
@@ -60,7 +67,7 @@ func Connect(opts ...Option) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{conn: conn, hostDirs: o.hostDirs}, nil
+	return &Client{conn: conn, hostDirs: o.hostDirs, linked: o.linked}, nil
 }
 
 // Close ends the connection, and with it any ask that is still open.

@@ -34,6 +34,8 @@ func (c *Client) Link(ctx context.Context, rule LinkFunc) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer func() { _ = sub.Unsubscribe() }()
+	_ = c.conn.NATS.Flush() // in an outage it subscribes when it reconnects
+	c.linked()
 
 	check := time.NewTicker(time.Second)
 	defer check.Stop()
