@@ -16,6 +16,7 @@ import (
 // ask is an open ask, with who waits for it and who has been offered it.
 type ask struct {
 	id        protocol.IntentID
+	owner     protocol.Principal
 	expiresAt time.Time
 	// ctx ends when the ask is settled, or the desk stops.
 	ctx  context.Context
@@ -55,7 +56,7 @@ func (d *Desk) Decide(by protocol.Principal, call *decide.Call, asker Asker) (pr
 	var line projection.Lineage
 	err := d.ledger.Do(ledger.Step{
 		By:      by,
-		Command: decide.Intent{Call: call, Attended: d.Terminals() > 0 || d.bus.Unsettled()},
+		Command: decide.Intent{Call: call, Full: d.full(by), Attended: d.Terminals() > 0 || d.bus.Unsettled()},
 		Read: func(s *projection.State, now time.Time) error {
 			if stored := s.Calls[call.ID()]; stored != nil {
 				open, line, reply.Pending = *stored, s.Lineage(stored.Session), pendingUntil(stored.Ask.ExpiresAt, now)
@@ -106,10 +107,23 @@ func (d *Desk) hold(stored *projection.Call, line projection.Lineage, call *deci
 	if other := d.byReplyTo[asker.ReplyTo]; other != nil {
 		delete(other.askers, asker.ReplyTo)
 	}
-	a.call, a.heard, a.lastAsked = call, asker.Body, time.Time{}
+	a.call, a.lastAsked = call, time.Time{}
+	d.keep(a, asker.Body)
 	a.askers[asker.ReplyTo], d.byReplyTo[asker.ReplyTo] = &peer{heardAt: time.Now()}, a
 	a.wasRepeated()
 	signal(a.wake)
+}
+
+// keep makes request the ask's latest. The caller holds the lock.
+func (d *Desk) keep(a *ask, request []byte) {
+	d.heldBytes[a.owner] += len(request) - len(a.heard)
+	a.heard = request
+}
+
+func (d *Desk) full(p protocol.Principal) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.heldBytes[p] >= decide.MaxOpenAskBytes
 }
 
 func (a *ask) wasRepeated() {
@@ -149,7 +163,7 @@ func (d *Desk) refresh(a *ask) {
 // take starts an ask on its way. The caller holds the lock.
 func (d *Desk) take(stored *projection.Call, line projection.Lineage) *ask {
 	a := &ask{
-		id: stored.ID, expiresAt: stored.Ask.ExpiresAt, line: line, wake: make(chan struct{}, 1),
+		id: stored.ID, owner: stored.Session.Principal, expiresAt: stored.Ask.ExpiresAt, line: line, wake: make(chan struct{}, 1),
 		askers: map[string]*peer{}, offers: map[string]offer{},
 	}
 	a.ctx, a.end = context.WithCancel(d.ctx)
@@ -162,6 +176,7 @@ func (d *Desk) take(stored *projection.Call, line projection.Lineage) *ask {
 // release forgets an ask. The caller holds the lock.
 func (d *Desk) release(a *ask) {
 	a.end()
+	d.keep(a, nil)
 	delete(d.asks, a.id)
 	for replyTo := range a.askers {
 		delete(d.byReplyTo, replyTo)

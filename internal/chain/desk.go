@@ -64,6 +64,8 @@ type Desk struct {
 	asks      map[protocol.IntentID]*ask
 	byReplyTo map[string]*ask
 	terminals map[string]*terminal
+	// heldBytes is the size of each principal's open asks.
+	heldBytes map[protocol.Principal]int
 }
 
 // New returns a Desk whose work ends with ctx. Open asks stay open in the log.
@@ -71,6 +73,7 @@ func New(ctx context.Context, realm protocol.Realm, bus Bus, l *ledger.Ledger, d
 	return &Desk{
 		ctx: ctx, realm: realm, bus: bus, ledger: l, decider: decider, changed: make(chan struct{}, 1),
 		asks: map[protocol.IntentID]*ask{}, byReplyTo: map[string]*ask{}, terminals: map[string]*terminal{},
+		heldBytes: map[protocol.Principal]int{},
 	}
 }
 
@@ -145,7 +148,8 @@ func (d *Desk) Loaded(s *projection.State) {
 			a = d.take(stored, s.Lineage(stored.Session))
 			a.graceEnds = time.Now().Add(returnGrace)
 		}
-		a.call, a.heard, a.lastAsked = nil, nil, time.Now()
+		a.call, a.lastAsked = nil, time.Now()
+		d.keep(a, nil)
 		if !stored.Redacted {
 			if call, err := d.decider.ExamineStored(s.Policy, s.Principals[stored.Session.Principal], stored); err == nil {
 				a.call = call

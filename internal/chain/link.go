@@ -29,8 +29,11 @@ func (d *Desk) consult(a *ask, link protocol.Principal) {
 	if ruled.Verdict == protocol.VerdictAllow {
 		d.refresh(a)
 	}
+	ruling := func(call *decide.Call) decide.Command {
+		return decide.LinkRuling{Call: call, LinkRuled: ruled, Shown: shown.Accesses}
+	}
 	for a.ctx.Err() == nil {
-		if d.submit(a, func(call *decide.Call) decide.Command { return decide.LinkRuling{Call: call, LinkRuled: ruled} }) == nil {
+		if d.submit(a, ruling) == nil {
 			return
 		}
 		d.pause(a, true)
@@ -43,6 +46,7 @@ func (d *Desk) hear(ctx context.Context, link protocol.Principal, shown protocol
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(timeout)*time.Millisecond)
 	defer cancel()
 	began := time.Now()
+	go d.whenGone(ctx, d.realm.Link(link), cancel)
 	data, err := d.bus.Ask(ctx, link, d.realm.Link(link), encode(protocol.LinkRequest{OpenAsk: shown, TimeoutMS: timeout}))
 	ruled := events.LinkRuled{Link: link, Verdict: protocol.VerdictDefer, DurationMS: float64(time.Since(began).Microseconds()) / 1000}
 
@@ -60,6 +64,25 @@ func (d *Desk) hear(ctx context.Context, link protocol.Principal, shown protocol
 		ruled.Note = "its verdict is not allow, deny or defer"
 	}
 	return ruled
+}
+
+// whenGone calls then if nobody is left on subject before ctx ends. A link that
+// dies with an ask in hand would otherwise hold it for the whole time-out.
+func (d *Desk) whenGone(ctx context.Context, subject string, then func()) {
+	check := time.NewTicker(checkEvery)
+	defer check.Stop()
+	var link peer
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case link.heardAt = <-check.C:
+			if link.gone(d.bus.Listening(subject) || d.bus.Unsettled(), link.heardAt) {
+				then()
+				return
+			}
+		}
+	}
 }
 
 func (d *Desk) inGrace(a *ask) bool {

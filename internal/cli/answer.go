@@ -84,7 +84,7 @@ func (a *app) approve(cmd *cobra.Command, id protocol.IntentID, flags approveFla
 		return a.overruled(decision)
 	}
 	if choice != protocol.ChoiceAllow && decision.Resolution == protocol.UserApproved {
-		a.warnf("note: nothing was granted, because a person must allow each such call")
+		a.warnf("note: nothing was granted, because a person must allow each such call, or what it touches has changed")
 	}
 	return show(a, decision, func() {
 		if decision.Resolution != protocol.UserApprovedForSession {

@@ -65,7 +65,7 @@ func (c Answer) decide(t *turn) error {
 	data := t.decision(j, c.By.Name, protocol.Allow, protocol.UserApproved, c.Reason)
 	data.Nonce = c.Nonce
 	if c.Choice != protocol.ChoiceAllow {
-		made, err := c.grant(t, j)
+		made, err := c.grant(t, ask, j)
 		if err != nil {
 			return err
 		}
@@ -79,7 +79,7 @@ func (c Answer) decide(t *turn) error {
 
 // grant makes the answer's grants. There may be none to make: a managed ask
 // suggests no pattern, and is allowed this once.
-func (c Answer) grant(t *turn, j judged) ([]events.GrantID, error) {
+func (c Answer) grant(t *turn, ask *projection.Call, j judged) ([]events.GrantID, error) {
 	to, err := t.grantee(c.By, j.call.session, protocol.Scope(c.Choice))
 	if err != nil {
 		return nil, err
@@ -89,7 +89,7 @@ func (c Answer) grant(t *turn, j judged) ([]events.GrantID, error) {
 	}
 	patterns := c.Grants
 	if len(patterns) == 0 {
-		patterns = suggested(j.call.masker, askingOf(j.verdict))
+		patterns = suggested(j.call.masker, stillAsking(ask, j))
 	}
 	ids := c.GrantIDs[:min(len(patterns), len(c.GrantIDs))]
 	if len(ids) > 0 {
@@ -101,6 +101,19 @@ func (c Answer) grant(t *turn, j judged) ([]events.GrantID, error) {
 		}
 	}
 	return ids, nil
+}
+
+// stillAsking returns the accesses that ask and suggest what they did when the
+// ask opened. A symlink changed since then must not turn the grant that the
+// person read into one for another folder.
+func stillAsking(ask *projection.Call, j judged) (same []protocol.Access) {
+	stored, _ := storedAccesses(j.call.masker, askingOf(j.verdict))
+	for i, access := range askingOf(j.verdict) {
+		if slices.ContainsFunc(ask.Ask.Accesses, func(a protocol.Access) bool { return slices.Equal(a.Grants, stored[i].Grants) }) {
+			same = append(same, access)
+		}
+	}
+	return same
 }
 
 // late tells the loser of a race how the ask ended. A repeat of the answer that

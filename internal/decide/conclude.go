@@ -142,7 +142,11 @@ func (t *turn) recordOpen(m *redact.Masker, by protocol.Principal, ask *projecti
 }
 
 func (t *turn) deny(by protocol.Principal, ask *projection.Call, resolution protocol.Resolution, reason string) {
-	t.recordOpen(t.masker, by, ask, denial(ask, resolution, reason))
+	data := denial(ask, resolution, reason)
+	if t.deniedBytes += len(encode(data.Accesses)); t.deniedBytes > maxDeniedBytes {
+		data.Accesses, data.MoreAccesses = nil, len(ask.Ask.Accesses)
+	}
+	t.recordOpen(t.masker, by, ask, data)
 }
 
 func (t *turn) overdue(ask *projection.Call) bool { return !t.now.Before(ask.Ask.ExpiresAt) }

@@ -48,12 +48,22 @@ type Command interface {
 // Decide returns the events that cmd leads to, with their secrets masked. An
 // error is ErrStale, ErrNoCall, a *NeedError or a *protocol.Error, and comes
 // with none.
-func (d *Decider) Decide(s *projection.State, cmd Command, now time.Time) ([]events.Draft, error) {
+func (d *Decider) Decide(s *projection.State, cmd Command, now time.Time) (_ []events.Draft, err error) {
+	defer survive(&err)
 	t := &turn{Decider: d, state: s, now: s.Now(now)}
 	if err := cmd.decide(t); err != nil {
 		return nil, err
 	}
 	return t.drafts, nil
+}
+
+// survive turns a panic into the failure of one request. Nothing here changes
+// the state, so that is safe; and a call that trips up the judge or the masker
+// would otherwise stop the service, then again whenever its ask is loaded.
+func survive(err *error) {
+	if cause := recover(); cause != nil {
+		*err = invalid("it met a fault in the authority (%.200v); please report it", cause)
+	}
 }
 
 // turn is one run of Decide. It reads the state and never changes it.
@@ -62,6 +72,8 @@ type turn struct {
 	state  *projection.State
 	now    time.Time
 	drafts []events.Draft
+	// deniedBytes is the size of the accesses in this turn's denials.
+	deniedBytes int
 }
 
 // emit adds an event, masking what looks like a secret.

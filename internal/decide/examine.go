@@ -9,6 +9,7 @@ import (
 	"github.com/agent-authority/authority/internal/judge"
 	"github.com/agent-authority/authority/internal/projection"
 	"github.com/agent-authority/authority/internal/redact"
+	"github.com/agent-authority/authority/internal/ruleset"
 	"github.com/agent-authority/authority/internal/visible"
 	"github.com/agent-authority/authority/protocol"
 )
@@ -79,7 +80,23 @@ func (d *Decider) Examine(policy *projection.Policy, by projection.Principal, r 
 	c.received, secretElsewhere = redact.Value(c.masker, c.received)
 	c.received.Input, c.redacted = input, secretInInput || secretElsewhere
 	c.summary = Summary(&c.received.Intent)
+	c.maskAhead()
 	return c, nil
+}
+
+// maskAhead masks the long texts that a decision or an ask will quote. The
+// masker remembers them, and Decide, for which everyone waits, has little to do.
+func (c *Call) maskAhead() {
+	size := 0
+	for _, raw := range c.query.Input {
+		size += len(raw)
+	}
+	if size >= redact.LongText {
+		v := c.found.Verdict(ruleset.Lifts{})
+		findings, _ := findingsOf(v)
+		redact.Value(c.masker, findings)
+		redact.Value(c.masker, askingOf(v))
+	}
 }
 
 // ExamineStored examines a call as the log holds it.
@@ -100,7 +117,8 @@ func (d *Decider) Reexamine(policy *projection.Policy, c *Call) (*Call, error) {
 	return &again, d.examine(policy, &again.Examined)
 }
 
-func (d *Decider) examine(policy *projection.Policy, e *Examined) error {
+func (d *Decider) examine(policy *projection.Policy, e *Examined) (err error) {
+	defer survive(&err)
 	var held bool
 	if e.chosen, held = e.choose(policy); !held {
 		return ErrStale

@@ -16,19 +16,21 @@ type Intent struct {
 	Call *Call
 	// Attended says that some terminal is attached, so an ask may find one.
 	Attended bool
+	// Full says that its principal's open asks are at MaxOpenAskBytes.
+	Full bool
 }
 
 func (c Intent) decide(t *turn) error {
 	call := c.Call
 	if decided, ok := t.state.Decided.Find(call.ID()); ok {
 		if !decided.IsOf(call.received.Digest) {
-			return reused(call.ID())
+			return t.reused(call)
 		}
 		return nil
 	}
 	ask := t.state.Calls[call.ID()]
 	if ask != nil && ask.Received.Digest != call.received.Digest {
-		return reused(call.ID())
+		return t.reused(call)
 	}
 	p, verdict, err := t.judge(&call.Examined)
 	if err != nil {
@@ -49,14 +51,21 @@ func (c Intent) decide(t *turn) error {
 		t.concludeByPolicy(j)
 	case len(chain) == 0 && !c.Attended && !t.queues(j):
 		t.concludeUnattended(j)
+	case c.Full:
+		return invalid("the open asks of %q are at the limit of %d bytes; wait until some are answered", call.by.Name, MaxOpenAskBytes)
 	default:
 		return t.openAsk(j, chain)
 	}
 	return nil
 }
 
-func reused(id protocol.IntentID) error {
-	return invalid("the id %s was used for another call; give each call an id of its own", id)
+// reused refuses a call whose id stands for another, unless it may be the same
+// one before its client was told the session's agent.
+func (t *turn) reused(call *Call) error {
+	if session := t.state.Sessions[call.session]; session != nil && session.DefaultAgent != "" && call.query.Agent == "" {
+		return &NeedError{Need: protocol.Need{Agent: session.DefaultAgent}}
+	}
+	return invalid("the id %s was used for another call; give each call an id of its own", call.ID())
 }
 
 // judged is a call, its session, and what the judge says of it at this moment.
@@ -165,7 +174,8 @@ func (t *turn) queues(j judged) bool {
 }
 
 // Query returns the ruling on an examined query. Its errors are those of Decide.
-func (d *Decider) Query(s *projection.State, e *Examined, now time.Time) (protocol.Ruling, error) {
+func (d *Decider) Query(s *projection.State, e *Examined, now time.Time) (_ protocol.Ruling, err error) {
+	defer survive(&err)
 	t := &turn{Decider: d, state: s, now: s.Now(now)}
 	_, v, err := t.judge(e)
 	if err != nil {
@@ -177,6 +187,7 @@ func (d *Decider) Query(s *projection.State, e *Examined, now time.Time) (protoc
 // Verdict returns what the judge says of a call in s, and whether all the policy
 // text that bears on it is known. Its errors are those of Decide.
 func (d *Decider) Verdict(s *projection.State, c *Call, now time.Time) (verdict judge.Verdict, whole bool, err error) {
+	defer survive(&err)
 	t := &turn{Decider: d, state: s, now: s.Now(now)}
 	_, verdict, err = t.judge(&c.Examined)
 	return verdict, c.policy.whole, err

@@ -2,6 +2,10 @@ package decide
 
 import "time"
 
+// MaxOpenAskBytes bounds the requests of one principal's open asks, which stay
+// in memory whole.
+const MaxOpenAskBytes = 128 << 20
+
 const (
 	// maxDepth bounds a chain of subagents, which every decision walks.
 	maxDepth = 1000
@@ -20,6 +24,14 @@ const (
 	summaryLength = 200
 	valueLength   = 300
 	reasonLength  = 2000
+
+	// The events of one command must fit in one commit, or it could never be
+	// carried out. So it ends at most timeOutsAtOnce asks for their time and
+	// closingsAtOnce sessions that hold nothing, and its denials repeat their
+	// asks' accesses only up to maxDeniedBytes.
+	timeOutsAtOnce = 1000
+	closingsAtOnce = 2000
+	maxDeniedBytes = 1 << 20
 
 	// A session with no live descendant, grant, window or ask is closed after
 	// this much silence; one that was made for a single call, much sooner.

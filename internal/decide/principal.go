@@ -88,9 +88,13 @@ func (c RevokePrincipal) decide(t *turn) error {
 		return nil
 	}
 	t.add(events.Subject{Principal: c.By}, events.PrincipalRevoked{Name: c.Name})
+	// A flood of sessions must not make its principal too large to revoke. Those
+	// that hold nothing can be left to CloseSilent.
+	holds, closed := holding(t.state), 0
 	for _, ref := range slices.SortedFunc(maps.Keys(t.state.Sessions), projection.CompareRefs) {
-		if ref.Principal == c.Name {
+		if ref.Principal == c.Name && (holds[ref] || closed < closingsAtOnce) {
 			t.closeSession(c.By, ref, events.CauseClosed)
+			closed++
 		}
 	}
 	for _, g := range t.state.Grants {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/internal/judge"
 	"github.com/agent-authority/authority/internal/projection"
 	"github.com/agent-authority/authority/internal/redact"
 	"github.com/agent-authority/authority/internal/visible"
@@ -60,6 +61,8 @@ func (c Rejudge) decide(t *turn) error {
 type LinkRuling struct {
 	Call *Call
 	events.LinkRuled
+	// Shown is the accesses that the link was given.
+	Shown []protocol.Access
 }
 
 func (c LinkRuling) decide(t *turn) error {
@@ -102,8 +105,21 @@ func (c LinkRuling) powerless(t *turn, j judged) string {
 		return "only a person may allow this call"
 	case j.verdict.PathAsks:
 		return "a link may not allow a path that asks"
+	case !c.sawAll(j.verdict):
+		return "it was not shown every access that asks"
 	}
 	return ""
+}
+
+// sawAll is false if there were too many accesses to list, or if one has come
+// to ask since, as when a grant ends. A link may rule by that list alone.
+func (c LinkRuling) sawAll(v judge.Verdict) bool {
+	for _, asking := range v.Asking {
+		if !slices.ContainsFunc(c.Shown, func(a protocol.Access) bool { return a.Surface == asking.Surface && a.Value == asking.Value }) {
+			return false
+		}
+	}
+	return true
 }
 
 func refusal(who, reason string) string {

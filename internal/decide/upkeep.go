@@ -16,7 +16,8 @@ import (
 type Expire struct{}
 
 func (Expire) decide(t *turn) error {
-	for _, ask := range t.state.Asks(func(c *projection.Call) bool { return t.overdue(c) }) {
+	overdue := t.state.Asks(t.overdue)
+	for _, ask := range overdue[:min(len(overdue), timeOutsAtOnce)] {
 		t.timeOut(ask)
 	}
 	for _, g := range t.state.Grants {
@@ -32,35 +33,45 @@ func (Expire) decide(t *turn) error {
 	return nil
 }
 
-// CloseSilent closes the sessions that have long been silent and that nothing
-// live depends on.
+// CloseSilent closes some of the sessions that Silent returns.
 type CloseSilent struct{}
 
 func (CloseSilent) decide(t *turn) error {
-	const atOnce = 10000 // keeps the commit small; the rest go next time
-	needed := map[events.SessionRef]bool{}
-	for ref := range t.state.Windows {
-		needed[ref] = true
-	}
-	for _, g := range t.state.Grants {
-		needed[g.Ref()] = true
-	}
-	for _, ask := range t.state.Calls {
-		needed[ask.Session] = true
-	}
-	var silent []events.SessionRef
-	for ref, session := range t.state.Sessions {
-		needed[session.Parent] = true
-		if t.now.Sub(session.LastAt) >= silenceOf(session) {
-			silent = append(silent, ref)
-		}
-	}
-	silent = slices.DeleteFunc(silent, func(ref events.SessionRef) bool { return needed[ref] })
+	silent := Silent(t.state, t.now)
 	slices.SortFunc(silent, projection.CompareRefs)
-	for _, ref := range silent[:min(len(silent), atOnce)] {
+	for _, ref := range silent[:min(len(silent), closingsAtOnce)] {
 		t.add(on(protocol.Service, ref), events.SessionClosed{Cause: events.CauseExpired})
 	}
 	return nil
+}
+
+// Silent returns, in no order, the sessions that nothing live depends on and
+// that have long been silent, or whose principal is revoked.
+func Silent(s *projection.State, now time.Time) []events.SessionRef {
+	needed := holding(s)
+	var silent []events.SessionRef
+	for ref, session := range s.Sessions {
+		needed[session.Parent] = true
+		if now.Sub(session.LastAt) >= silenceOf(session) || s.Principals[ref.Principal].Revoked {
+			silent = append(silent, ref)
+		}
+	}
+	return slices.DeleteFunc(silent, func(ref events.SessionRef) bool { return needed[ref] })
+}
+
+// holding returns the sessions that have a window, a grant or an open ask.
+func holding(s *projection.State) map[events.SessionRef]bool {
+	refs := map[events.SessionRef]bool{}
+	for ref := range s.Windows {
+		refs[ref] = true
+	}
+	for _, g := range s.Grants {
+		refs[g.Ref()] = true
+	}
+	for _, ask := range s.Calls {
+		refs[ask.Session] = true
+	}
+	return refs
 }
 
 func silenceOf(session *projection.Session) time.Duration {

@@ -7,6 +7,7 @@ import (
 	"github.com/agent-authority/authority/internal/decide"
 	"github.com/agent-authority/authority/internal/events"
 	"github.com/agent-authority/authority/internal/ledger"
+	"github.com/agent-authority/authority/internal/projection"
 )
 
 const (
@@ -32,11 +33,22 @@ func (s *service) upkeep(ctx context.Context) {
 		_ = s.ledger.Do(ledger.Step{Command: decide.Expire{}})
 		if now := s.Now(); now.Sub(last) >= seldomEvery {
 			last = now
-			_ = s.ledger.Do(ledger.Step{Command: decide.CloseSilent{}})
+			s.closeSilent(ctx)
 			_ = s.ledger.Do(ledger.Step{Command: s.checkpoint(events.AtInterval)})
 			if err := s.journal.Sync(); err != nil {
 				s.Logger.Warn("cannot sync the note of the log's head", "error", err)
 			}
 		}
+	}
+}
+
+// closeSilent goes on while there is a backlog: one commit closes fewer sessions
+// than calls that name none can open in a minute.
+func (s *service) closeSilent(ctx context.Context) {
+	const backlog = 1000
+	for left := backlog; left >= backlog && ctx.Err() == nil; {
+		left, _ = ledger.Get(s.ledger, "", decide.CloseSilent{}, func(state *projection.State, now time.Time) (int, error) {
+			return len(decide.Silent(state, now)), nil
+		})
 	}
 }

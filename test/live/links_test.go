@@ -13,16 +13,14 @@ import (
 
 // link serves a link until the test ends. It returns once the link listens.
 func link(b *testbed.Bed, name string, rule func(*client.Client) client.LinkFunc) {
-	c := b.Client(enrol(b, name, protocol.RoleLink))
+	ready := make(chan struct{})
+	c, err := client.Connect(client.WithCredentials(enrol(b, name, protocol.RoleLink)), client.WhenLinked(func() { close(ready) }))
+	if err != nil {
+		b.T.Fatal(err)
+	}
+	b.T.Cleanup(c.Close)
 	go func() { _ = c.Link(b.T.Context(), rule(c)) }()
-	testbed.Eventually(b.T, "the link is asked", func() bool {
-		for _, ruled := range eventsOf[events.LinkRuled](b, b.Ask(b.Bash("probe", "probe")).ID) {
-			if ruled.Link == protocol.Principal(name) {
-				return ruled.Note == ""
-			}
-		}
-		return true // the policy does not name it
-	})
+	<-ready
 }
 
 // byWord gives the verdict that the command holds after the link's name.
@@ -109,4 +107,17 @@ func TestALinkQueriesThePolicyOfTheAskingSession(t *testing.T) {
 	b.Run("grant", "bash", "make *", "--session", "granted")
 	want(t, b.Ask(b.Bash("granted", "gmake all")), protocol.Allow, protocol.LinkApproved)
 	want(t, b.Ask(b.Bash("other", "gmake all")), protocol.Deny, protocol.ConfirmationUnavailable)
+}
+
+func TestAnAskMovesOnWhenItsLinkDies(t *testing.T) {
+	t.Parallel()
+	b := testbed.Serving(t, `{"authorizerChain": ["one"], `+rules+`}`)
+	b.Write(b.Home.Settings(), "link:\n  timeout: 1h\n")
+	linked := b.With("AUTHORITY_CREDS="+enrol(b, "one", protocol.RoleLink)).Start("authority", "--json", "link", "exec", "one", "--",
+		"sh", "-c", "kill -9 $PPID")
+	linked.Line()
+	want(t, b.Ask(b.Bash("s", "make")), protocol.Deny, protocol.ConfirmationUnavailable)
+	if ended := linked.Wait(); ended.Exit == 0 {
+		t.Errorf("the link was never asked: %v", ended)
+	}
 }
