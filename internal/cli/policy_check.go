@@ -108,8 +108,18 @@ func (a *app) explainVerdict(v *judge.Verdict, userHome string) {
 	if v.Reason != "" {
 		a.printf("\nThe agent is told: %s\n", visible.Block(v.Reason))
 	}
-	if grant, ok := v.Suggestion(); ok {
-		a.printf("Suggested grant: %s %s\n", visible.Line(string(grant.Surface)), visible.Line(shellquote.Word(grant.Pattern)))
+	if v.PersonOnly {
+		a.printf("Only a person can allow it: no grant, link or yolo does.\n")
+		return
+	}
+	for _, ask := range v.Asking {
+		for _, grant := range ask.Suggest {
+			line := fmt.Sprintf("Suggested grant: %s %s\n", visible.Line(string(grant.Surface)), visible.Line(shellquote.Word(grant.Pattern)))
+			if !printed[line] {
+				printed[line] = true
+				a.printf("%s", line)
+			}
+		}
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -46,6 +47,9 @@ in order. Grants and yolo windows are not shown.`,
 				a.warnf("%s", line)
 			}
 			p := composeShown(files, j.Env.Home, surfaces)
+			if len(surfaces) > 0 && len(p.Rules)+len(p.Untrusted)+len(p.Managed) == 0 {
+				a.warnf("note: no rule is on %s; without an argument, every surface is listed", visible.Line(strings.Join(surfaces, " or ")))
+			}
 			return show(a, p, func() { a.printPolicy(p, j.Env.Home) })
 		},
 	}

@@ -6,6 +6,7 @@ package policytrust
 import (
 	"encoding/json"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -116,13 +117,14 @@ func strictest(set *ruleset.Set, rule *ruleset.Rule) *ruleset.Rule {
 	found := &ruleset.Rule{Action: protocol.Allow}
 	covered := strings.HasPrefix(string(rule.Surface), string(ruleset.Path))
 	for _, old := range slices.Backward(set.Rules()) {
-		if !mayOverlap(undirected(old.Surface), undirected(rule.Surface)) || !isPath(rule.Surface) && !mayOverlap(old.Pattern, rule.Pattern) {
+		if !mayOverlap(undirected(old.Surface), undirected(rule.Surface)) || !mayMeet(rule.Surface, old.Pattern, rule.Pattern) {
 			continue
 		}
-		if old.Action < found.Action {
+		covers := old.Surface == rule.Surface && (old.CatchAll() || old.Pattern == rule.Pattern)
+		if old.Action < found.Action || old.Action == found.Action && covers {
 			found = &old
 		}
-		if old.Surface == rule.Surface && (old.CatchAll() || old.Pattern == rule.Pattern) {
+		if covers {
 			covered = true // nothing before it decides such a value
 			break
 		}
@@ -142,10 +144,33 @@ func undirected(surface protocol.Surface) string {
 	return string(surface)
 }
 
-// isPath reports whether a surface's values are paths. One path has several
-// spellings, so any two patterns may meet in it.
-func isPath(surface protocol.Surface) bool {
-	return slices.Contains([]string{"path", "external_directory", "read", "write", "edit", "grep", "find", "ls"}, undirected(surface))
+// manyNamed are the surfaces where one access has several unlike spellings, so
+// that any two patterns may meet in it.
+var manyNamed = []string{"path", "external_directory", "read", "write", "edit", "grep", "find", "ls", "mcp"}
+
+// mayMeet is false only if no access on surface can match both patterns.
+func mayMeet(surface protocol.Surface, a, b string) bool {
+	return slices.ContainsFunc(manyNamed, func(name string) bool { return mayOverlap(undirected(surface), name) }) ||
+		mayOverlap(a, b) || mayOverlap(plainCommand(a), plainCommand(b))
+}
+
+// plainCommand returns a pattern for the normalised text of the commands that
+// pattern matches: an allow of "/bin/rm *" overrides an earlier deny of "rm *".
+func plainCommand(pattern string) string {
+	if strings.ContainsAny(pattern, "$\\{") || strings.HasPrefix(pattern, "(") {
+		return "*" // escapes, expansions and marks can stand for any text
+	}
+	words := strings.Fields(strings.NewReplacer(`"`, "", "'", "").Replace(pattern))
+	if len(words) == 0 {
+		return pattern
+	}
+	if strings.ContainsAny(words[0][:1], "/~") {
+		words[0] = path.Base(words[0])
+	}
+	if len(words) > 1 && words[0] == "git" && words[1][0] == '-' {
+		return "git *"
+	}
+	return strings.Join(words, " ")
 }
 
 // mayOverlap is false only if no value can match both patterns: if the text

@@ -9,7 +9,7 @@ import (
 )
 
 func TestLoosenings(t *testing.T) {
-	const global = `{"permission":{"*":"ask","bash":{"ls *":"allow","git push *":"deny"},"path":{"*.env":"deny"},"read":"allow"}}`
+	const global = `{"permission":{"*":"ask","bash":{"ls *":"allow","git push *":"deny"},"path":{"*.env":"deny"},"read":"allow","mcp":{"billing":"deny"}}}`
 	for project, want := range map[string][]string{
 		`{"permission":{"bash":{"rm *":"deny","ls *":"allow"},"read":"ask"}}`: nil,
 		`{"permission":{"*":"allow"}}`:                                        {"the project fallback allow, over the global fallback ask"},
@@ -19,6 +19,10 @@ func TestLoosenings(t *testing.T) {
 		`{"permission":{"path_read":{"config/*":"allow"}}}`:                   {`project path_read "config/*": allow, over global path "*.env": deny`},
 		`{"permission":{"bash":"ask"}}`:                                       {`project bash "*": ask, over global bash "git push *": deny`, `drops global bash "git push *": deny`},
 		`{"permission":{"opaque":{"sudo *":"allow"}}}`:                        {`project opaque "sudo *": allow, over builtin opaque "*": ask`},
+		`{"permission":{"bash":{"git -C *":"ask"}}}`:                          {`project bash "git -C *": ask, over global bash "git push *": deny`},
+		`{"permission":{"bash":{"/bin/git 'push'":"ask"}}}`:                   {`project bash "/bin/git 'push'": ask, over global bash "git push *": deny`},
+		`{"permission":{"bash":{"(node) *":"ask"}}}`:                          {`project bash "(node) *": ask, over global bash "git push *": deny`},
+		`{"permission":{"mcp":{"mcp_call":"ask"}}}`:                           {`project mcp "mcp_call": ask, over global mcp "billing": deny`},
 		`{"yoloMode":true}`:                                                   {`settings {"yoloMode":true}`},
 	} {
 		var got []string
