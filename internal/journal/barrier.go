@@ -39,3 +39,10 @@ func firstEvent(commit []byte) events.Seq {
 	e, _ := events.DecodeEnvelope(line)
 	return e.Seq
 }
+
+func countEvents(commit []byte) events.Seq {
+	if isBarrier(commit) {
+		return 0
+	}
+	return events.Seq(bytes.Count(commit, []byte("\n")) + 1)
+}

@@ -1,7 +1,6 @@
 package journal
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 
@@ -50,9 +49,7 @@ func (l *StoreLock) check(replica bool) error {
 	}
 	v := verifier{noted: marks.mark}
 	err = eachRecord(l.dir, func(commit []byte) error {
-		if !isBarrier(commit) {
-			v.head.Seq += events.Seq(bytes.Count(commit, []byte("\n")) + 1)
-		}
+		v.head.Seq += countEvents(commit)
 		return nil
 	})
 	if bad, isBad := errors.AsType[*badRecord](err); replica && (err == nil || isBad && bad.final) {

@@ -107,7 +107,17 @@ func (j *Journal) locate(ctx context.Context, seq events.Seq, last commitSeq) (c
 
 // search returns the commit that holds seq.
 func (j *Journal) search(ctx context.Context, seq events.Seq, last commitSeq) (commitSeq, error) {
-	low, high := commitSeq(1), last
+	// Event n is in commit n at the latest, unless barriers have come between.
+	low, high := commitSeq(1), min(last, commitSeq(seq))
+	if high < last {
+		commit, err := j.get(ctx, high)
+		if err != nil {
+			return 0, err
+		}
+		if firstEvent(commit)+countEvents(commit) <= seq {
+			low, high = high+1, last
+		}
+	}
 	for low < high {
 		middle := high - (high-low)/2
 		commit, err := j.get(ctx, middle)
