@@ -22,7 +22,7 @@ linters:
           list-mode: strict
           files:
             - "**/protocol/*.go"
-            - "**/internal/{access,decide,events,guard,jsonc,judge,nearest,pathtext,projection,redact,ruleset,shell,textfile,visible}/*.go"
+            - "**/internal/{access,decide,events,guard,jsonc,judge,nearest,pathtext,projection,redact,ruleset,shell,shellquote,textfile,visible}/*.go"
             - "!$test"
           allow:
             - bytes$
@@ -71,6 +71,7 @@ linters:
             - github.com/agent-authority/authority/internal/redact$
             - github.com/agent-authority/authority/internal/ruleset$
             - github.com/agent-authority/authority/internal/shell$
+            - github.com/agent-authority/authority/internal/shellquote$
             - github.com/agent-authority/authority/internal/textfile$
             - github.com/agent-authority/authority/internal/visible$
         protocol:

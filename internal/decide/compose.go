@@ -63,10 +63,10 @@ func (d *Decider) build(chosen projection.Selection) composed {
 
 	guard := chosen.Own.Settings.Guard
 	if sealed := chosen.Own.Settings.SealedGuard; sealed != "" {
-		var real events.Settings
+		var unsealed events.Settings
 		text, err := d.key.Open(sealed)
-		if err == nil && json.Unmarshal([]byte(text), &real.Guard) == nil {
-			guard = real.Guard
+		if err == nil && json.Unmarshal([]byte(text), &unsealed.Guard) == nil {
+			guard = unsealed.Guard
 		} else {
 			whole = false
 		}
