@@ -70,6 +70,9 @@ func (a *app) runJob(cmd *cobra.Command, argv []string) (err error) {
 		a.warnf("error: %v", err)
 	}
 	if a.closeJob(ctx, session, span > 0) {
+		if err := session.CloseDescendants(ctx); err != nil {
+			a.warnf("warning: the sessions below %s could not be closed: %v", session.Name, err)
+		}
 		a.sumUp(ctx, session)
 	}
 	if status != 0 {

@@ -95,7 +95,7 @@ func (s *Session) Arm(ctx context.Context, span time.Duration) (admin.Yolo, erro
 func (s *Session) Close(ctx context.Context, waiting func()) error {
 	deadline := time.Now().Add(closePatience)
 	for first := true; ; first = false {
-		err := s.agent.Report(ctx, protocol.Report{Kind: protocol.ReportClosed, Intent: protocol.Intent{Session: s.ID}})
+		err := s.reportClosed(ctx, s.ID)
 		if !transport.IsUnavailable(err) || time.Now().After(deadline) {
 			return err
 		}
@@ -104,6 +104,36 @@ func (s *Session) Close(ctx context.Context, waiting func()) error {
 		}
 		time.Sleep(100 * time.Millisecond)
 	}
+}
+
+// CloseDescendants ends the sessions that the job's agents left open. A parent
+// is fixed until its child closes, so a conversation that the next job resumes
+// would otherwise lie outside that job's window and summary.
+func (s *Session) CloseDescendants(ctx context.Context) error {
+	if s.operatorFault != nil {
+		return nil // an agent may list no sessions
+	}
+	live, err := s.operator.Sessions(ctx)
+	if err != nil {
+		return err
+	}
+	children := map[protocol.SessionID][]admin.Session{}
+	for _, session := range live {
+		children[session.Parent] = append(children[session.Parent], session)
+	}
+	for queue := children[s.Name]; len(queue) > 0; queue = append(queue[1:], children[queue[0].Name]...) {
+		// Nobody resumes the session of one call, and a delegate's is not ours to close.
+		if child := queue[0]; !child.OneCall && child.Principal == s.ref.Principal {
+			if err := s.reportClosed(ctx, child.ID); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Session) reportClosed(ctx context.Context, id protocol.SessionID) error {
+	return s.agent.Report(ctx, protocol.Report{Kind: protocol.ReportClosed, Intent: protocol.Intent{Session: id}})
 }
 
 // Release ends the connections, and leaves the session as it is.

@@ -49,6 +49,19 @@ func TestRunSumsUpItsWholeTreeAndCloses(t *testing.T) {
 	b.expect("child", asks, protocol.ConfirmationUnavailable)
 }
 
+func TestRunCoversASessionThatAnEarlierRunLeftOpen(t *testing.T) {
+	t.Parallel()
+	b := serving(t, "")
+	b.arm("other")
+	for range 2 {
+		p, session := b.held("--yolo", "1h")
+		b.expect("resumed<"+session, asks, protocol.AutoApproved)
+		b.expect("helper<resumed", asks, protocol.AutoApproved)
+		wantResult(t, finish(p), 0, "2 calls, 2 auto-approved")
+	}
+	equal(t, "another session is still armed", b.window("other").Armed, true)
+}
+
 func TestRunPassesOnTheExitStatus(t *testing.T) {
 	t.Parallel()
 	b := serving(t, "")
