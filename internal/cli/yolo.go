@@ -61,7 +61,7 @@ func (a *app) yoloOn(cmd *cobra.Command, args []string) (err error) {
 		if err != nil {
 			return err
 		}
-		return show(a, window, func() { a.printWindow(session, window) })
+		return a.showWindow(ctx, c, session, window)
 	})
 }
 
@@ -109,7 +109,23 @@ func (a *app) yoloStatus(cmd *cobra.Command, _ []string) error {
 		if err != nil {
 			return err
 		}
-		return show(a, window, func() { a.printWindow(session, window) })
+		return a.showWindow(ctx, c, session, window)
+	})
+}
+
+// showWindow adds the authority's warnings, since whoever is about to walk away
+// relies on the channels and the guard patterns that they may be about.
+func (a *app) showWindow(ctx context.Context, c *admin.Client, session protocol.SessionID, window admin.Yolo) error {
+	status, _ := c.Status(ctx) // the window must be shown even without them
+	result := struct {
+		admin.Yolo
+		Warnings []string `json:"warnings,omitempty"`
+	}{window, status.Warnings}
+	return show(a, result, func() {
+		a.printWindow(session, window)
+		for _, warning := range result.Warnings {
+			a.printf("warning: %s\n", visible.Line(warning))
+		}
 	})
 }
 

@@ -109,6 +109,9 @@ func TestRestartNeitherRepeatsNorDropsAMessage(t *testing.T) {
 		status = b.Run("status")
 		return strings.Contains(status, "webhook are failing")
 	})
+	for _, form := range []string{"--json=false", "--json"} {
+		equal(t, "yolo status shows the failure", strings.Contains(b.Run("yolo", "status", "--session", "due", form), "webhook are failing"), true)
+	}
 	b.Server.Kill()
 	h.broken.Store(false)
 	b.Serve()
