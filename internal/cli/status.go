@@ -33,7 +33,7 @@ func (a *app) statusCommand() *cobra.Command {
 			if err != nil {
 				return errors.Join(show(a, notServing{Fault: err.Error()}, func() {}), err)
 			}
-			if older := olderService(status); older != "" {
+			if older := a.olderService(status); older != "" {
 				status.Warnings = append(status.Warnings, older)
 			}
 			if err := show(a, status, func() { a.printStatus(status) }); err != nil {
@@ -47,13 +47,17 @@ func (a *app) statusCommand() *cobra.Command {
 	}
 }
 
-// olderService says so if the service is not the release that is asking.
-func olderService(status admin.Status) string {
-	if status.Version == version.String() {
-		return ""
+// olderService says so if the service is not the release that is asking or, in
+// this home, was started from an older build.
+func (a *app) olderService(status admin.Status) string {
+	const restart = "; after an upgrade, run `authority stop` and start it again"
+	switch {
+	case status.Home == string(a.home) && status.Built.Before(version.Built()):
+		return fmt.Sprintf("an older service is still running: %s, built %s", status.Version, stamp(status.Built)) + restart
+	case status.Version != version.String():
+		return fmt.Sprintf("the running service is %s, and this command %s", status.Version, version.String()) + restart
 	}
-	return fmt.Sprintf("the running service is %s, and this command %s; after an upgrade, run `authority stop` and start it again",
-		status.Version, version.String())
+	return ""
 }
 
 func (a *app) printStatus(s admin.Status) {

@@ -3,6 +3,7 @@ package core
 import (
 	"io"
 	"net/http"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -49,5 +50,21 @@ func TestMetricsAreOffUntilAskedFor(t *testing.T) {
 	}
 	if status, body := get(t, url+"/healthz"); status != http.StatusOK {
 		t.Errorf("healthz: %d %s", status, body)
+	}
+}
+
+func TestStatusSaysWhenTheServiceIsAnOlderBuild(t *testing.T) {
+	t.Parallel()
+	b := testbed.Serving(t, policy)
+	if status := b.Run("status"); strings.Contains(status, "older") {
+		t.Errorf("from the same build:\n%s", status)
+	}
+	newer := b.Command("authority", "status")
+	if out, err := exec.Command("cp", newer.Path, b.Dir+"/upgraded").CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	newer.Path = b.Dir + "/upgraded"
+	if result := testbed.Start(t, newer).Wait(); result.Exit != 0 || !strings.Contains(result.Stdout, "an older service is still running") {
+		t.Errorf("from a newer build: %v", result)
 	}
 }
