@@ -97,10 +97,7 @@ export class Ask {
   /** @param {HTMLDialogElement} dialog */
   #pin(dialog) {
     this.#dialog = dialog;
-    dialog.addEventListener("close", () => {
-      this.hold();
-      this.#onChange();
-    });
+    dialog.addEventListener("close", this.#onChange);
   }
 
   /** @param {"allow"|"deny"} answer */

@@ -34,6 +34,7 @@ function route() {
 }
 
 function draw() {
+  const scrolled = scrollY;
   drawConnection();
   if (!state.standing) return;
   nav.hidden = byId("account").hidden = false;
@@ -42,6 +43,7 @@ function draw() {
   drawInbox();
   if (view === "sessions") drawSessions();
   if (view === "timeline") drawTimeline();
+  if (scrollY !== scrolled) holdInbox(); // a page that has grown shorter has slid under the finger
 }
 
 function drawConnection() {
@@ -54,7 +56,7 @@ function drawConnection() {
     log?.problem && banner("The timeline is behind.", messageOf(log.problem)));
   const live = isOperator() ? "Live" : "Read only";
   byId("connection").className = isLive() ? "live" : "";
-  update(byId("connection"), isLive() ? live : state.standing ? "Reconnecting…" : "Connecting…");
+  update(byId("connection"), isLive() ? live : state.standing ? "Offline" : "Connecting…");
 }
 
 /** @param {unknown} error */
@@ -67,8 +69,9 @@ const linkFault = await redeemLink();
 byId("account").onclick = openDevices;
 onhashchange = route;
 onresize = draw;
-// A tap that wakes the screen, or brings the window forward, answers nothing.
+// A tap that wakes the screen, brings the window forward or closes a dialog answers nothing.
 onfocus = document.onvisibilitychange = holdInbox;
+document.addEventListener("close", holdInbox, true);
 const ticking = setInterval(draw, 1000);
 route();
 
