@@ -41,8 +41,8 @@ func (e *exam) codex() {
 		return
 	}
 	for _, f := range append(files, system) {
-		if stray := install.StrayCodexKey(f.root); stray != "" && len(e.handlers(f, "PreToolUse")) > 0 {
-			e.add(Fault, "remove that key", "Codex ignores all of %s while it has the key %q", f.path, stray)
+		if len(e.handlers(f, "PreToolUse")) > 0 {
+			e.codexReads(f)
 		}
 	}
 	var states map[string]codexHookState
@@ -69,6 +69,16 @@ func (e *exam) codex() {
 	}
 	for _, f := range files {
 		e.codexTrust(f, states)
+	}
+}
+
+// codexReads finds what makes Codex pass over a file that we can parse.
+func (e *exam) codexReads(f settingsFile) {
+	if stray := install.StrayCodexKey(f.root); stray != "" {
+		e.add(Fault, "remove that key", "Codex ignores all of %s while it has the key %q", f.path, stray)
+	}
+	if raw, source, err := install.ReadText(f.path); err == nil && string(raw) != source {
+		e.add(Fault, "save it as UTF-8 without one", "Codex cannot read %s while it starts with a byte order mark", f.path)
 	}
 }
 

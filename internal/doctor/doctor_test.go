@@ -53,6 +53,7 @@ func TestWhatTurnsAHookOff(t *testing.T) {
 		{"claude", ".claude/settings.json", "--deadline 24h", "--observe", "no hook that can block"},
 		{"codex", "project/.codex/config.toml", "", "[features]\nhooks = false", "disables hooks"},
 		{"codex", ".codex/hooks.json", "{\n  \"hooks\"", `{"$schema": "x", "hooks"`, "$schema"},
+		{"codex", ".codex/hooks.json", "{\n  \"hooks\"", "\uFEFF{\"hooks\"", "byte order mark"},
 		{"codex", ".codex/config.toml", "", "[features", "cannot be read"},
 		{"gemini", "project/.gemini/settings.json", "", `{"hooksConfig": {"enabled": false}} // mine`, "hooksConfig.enabled"},
 		{"gemini", "project/.gemini/settings.json", "", `{"hooksConfig": {"disabled": ["authority"]}}`, "hooksConfig.disabled"},

@@ -14,7 +14,9 @@ import (
 
 	"github.com/agent-authority/authority/internal/home"
 	"github.com/agent-authority/authority/internal/jsonc"
+	"github.com/agent-authority/authority/internal/pathtext"
 	"github.com/agent-authority/authority/internal/textfile"
+	"github.com/agent-authority/authority/internal/wholefile"
 )
 
 const (
@@ -73,9 +75,15 @@ func (p *Plan) edit(path string, change func(text string) (string, error)) error
 	if err != nil {
 		return placed(path, text, err)
 	}
-	if changed != text {
-		p.Changes = append(p.Changes, Change{Path: path, Old: raw, New: []byte(changed)})
+	// An editor may since have saved the hook in an encoding that hides it.
+	reencode := string(raw) != text && strings.Contains(text, "agent-shim install")
+	if changed == text && !reencode {
+		return nil
 	}
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a regular file", path)
+	}
+	p.Changes = append(p.Changes, Change{Path: path, Old: raw, New: []byte(changed)})
 	return nil
 }
 
@@ -138,24 +146,33 @@ func (c Change) backUp() (string, error) {
 // replace keeps the file's mode, and a link to it: settings often live in a
 // repository of dotfiles.
 func (c Change) replace() error {
-	path, mode := c.Path, fs.FileMode(0o644)
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
+	path := c.Path
+	if c.Old == nil {
+		path = endOfLinks(path)
 	}
-	if info, err := os.Stat(path); err == nil {
-		mode = info.Mode().Perm()
+	err := wholefile.Write(path, func(w io.Writer) error {
+		if now, _ := os.ReadFile(path); !bytes.Equal(now, c.Old) { // a missing file reads as nil
+			return fmt.Errorf("%s has changed since it was read; try again", c.Path)
+		}
+		_, err := w.Write(c.New)
+		return err
+	})
+	if err == nil && c.Old == nil {
+		_ = os.Chmod(path, 0o644) // some file systems have no modes
 	}
-	temp, err := os.CreateTemp(filepath.Dir(path), ".authority-*")
-	if err != nil {
-		return fmt.Errorf("writing %s: %w", path, errors.Unwrap(err))
+	return err
+}
+
+// endOfLinks returns where a file must be made for a link to nothing to lead to it.
+func endOfLinks(path string) string {
+	const maxLinks = 40
+	for range maxLinks {
+		target, err := os.Readlink(path)
+		if err != nil {
+			break
+		}
+		dir, _ := filepath.EvalSymlinks(filepath.Dir(path)) // it holds the link, so it is there
+		path = pathtext.Absolute(dir, target)
 	}
-	defer os.Remove(temp.Name())
-	_, err = temp.Write(c.New)
-	if err := errors.Join(err, temp.Chmod(mode), temp.Sync(), temp.Close()); err != nil {
-		return fmt.Errorf("writing %s: %w", path, err)
-	}
-	if now, _ := os.ReadFile(path); !bytes.Equal(now, c.Old) { // a missing file reads as nil
-		return fmt.Errorf("%s has changed since it was read; try again", path)
-	}
-	return os.Rename(temp.Name(), path)
+	return path
 }

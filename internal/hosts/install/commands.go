@@ -119,11 +119,13 @@ func Wrote(command string) bool { return strings.HasPrefix(command, wrapper) }
 // isOurs recognises an installed command, or a plain one that a person wrote.
 // A longer one of theirs that merely mentions the hook is left alone.
 func isOurs(command string, name known.Name) bool {
-	program, _, isHook := strings.Cut(command+" ", " hook "+string(name)+" ")
+	program, rest, isHook := strings.Cut(command+" ", " hook "+string(name)+" ")
 	if Wrote(command) {
 		return isHook || strings.HasSuffix(command, " host slash")
 	}
-	return isHook && filepath.Base(strings.Trim(program, `'"`)) == "agent-shim" && !strings.ContainsAny(program, ";&|=")
+	rest = strings.TrimSuffix(strings.TrimSpace(rest), "|| exit 2")
+	return isHook && filepath.Base(strings.Trim(program, `'"`)) == "agent-shim" &&
+		!strings.ContainsAny(program, ";&|=\n") && !strings.ContainsAny(rest, ";&|\n")
 }
 
 // Readable reports whether the host can read a settings file's text. Claude

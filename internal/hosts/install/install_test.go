@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -176,6 +177,48 @@ func TestBackupLinkAndMode(t *testing.T) {
 	link, _ := os.Readlink(target.File)
 	if info, _ := os.Stat(dotfile); !maps.Equal(filesIn(t, target.Dir), want) || link != dotfile || info.Mode() != 0o640 {
 		t.Errorf("link to %q, mode %v, files %q", link, info.Mode(), filesIn(t, target.Dir))
+	}
+}
+
+func TestLinkToNothingIsKept(t *testing.T) {
+	target := target(t, known.Claude)
+	must(t, os.Symlink("../dotfile.json", target.File))
+	carryOut(t)(target.Install(options))
+	link, _ := os.Readlink(target.File)
+	if text, _ := os.ReadFile(filepath.Join(target.Dir, "../dotfile.json")); link != "../dotfile.json" || !strings.Contains(string(text), "hook claude") {
+		t.Errorf("link to %q, which holds %q", link, text)
+	}
+}
+
+func TestOnlyARegularFileIsReplaced(t *testing.T) {
+	target := target(t, known.Codex)
+	must(t, syscall.Mkfifo(target.File, 0o600))
+	if _, err := target.Install(options); err == nil || !strings.Contains(err.Error(), "not a regular file") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestInstallingAgainDropsAByteOrderMark(t *testing.T) {
+	target, do := target(t, known.Codex), carryOut(t)
+	do(target.Install(options))
+	installed := filesIn(t, target.Dir)["hooks.json"]
+	must(t, os.WriteFile(target.File, []byte("\uFEFF"+installed), 0o644))
+	do(target.Install(options))
+	if got := filesIn(t, target.Dir)["hooks.json"]; got != installed {
+		t.Errorf("got %.20q", got)
+	}
+}
+
+func TestUsersLongerCommandIsNotOurs(t *testing.T) {
+	for command, ours := range map[string]bool{
+		"agent-shim hook codex --deadline=1h || exit 2": true,
+		"agent-shim hook codex && my-check":             false,
+		"agent-shim hook codex | tee -a log":            false,
+		"my-check\n/bin/agent-shim hook codex":          false,
+	} {
+		if isOurs(command, known.Codex) != ours {
+			t.Errorf("%q: want %v", command, ours)
+		}
 	}
 }
 
