@@ -44,7 +44,7 @@ func codexAttended(e *Event, p object, m Machine) bool {
 		defer file.Close()
 		_ = json.NewDecoder(io.LimitReader(file, 1<<20)).Decode(&first) // without it, the payload must do
 	}
-	e.StartDir = cmp.Or(first.Payload.CWD, e.StartDir)
+	e.StartDir, e.startGuessed = cmp.Or(first.Payload.CWD, e.StartDir), first.Payload.CWD == ""
 	if origin := first.Payload.Originator; origin != "" {
 		return origin != "codex_exec" && !strings.HasPrefix(origin, "codex_sdk")
 	}

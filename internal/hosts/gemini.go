@@ -8,7 +8,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/agent-authority/authority/internal/hosts/known"
 	"github.com/agent-authority/authority/protocol"
@@ -48,7 +47,7 @@ func geminiTool(u *use, p object, m Machine) error {
 	case "read_file":
 		u.read("file_path")
 	case "read_many_files":
-		u.files("read", protocol.Input{}, get[[]string](u.args, "include")...)
+		u.files("read", protocol.Input{}, u.needList("include")...)
 	case "write_file":
 		u.write("file_path", "content")
 	case "replace":
@@ -122,9 +121,7 @@ func geminiEditTargets(m Machine, cwd, name string) []string {
 
 // geminiFetch adds each address in the prompt, found as Gemini CLI finds them.
 func geminiFetch(u *use) {
-	words := strings.FieldsFunc(u.args.text("prompt"), func(r rune) bool {
-		return r == '\uFEFF' || r != '\u0085' && unicode.IsSpace(r) // JavaScript's \s
-	})
+	words := strings.FieldsFunc(u.args.text("prompt"), isScriptSpace)
 	words = slices.DeleteFunc(words, func(word string) bool { return !strings.Contains(word, "://") })
 	if direct := u.optional("url"); direct != "" {
 		words = append(words, direct)

@@ -49,6 +49,9 @@ type Event struct {
 	Base protocol.Intent
 	// StartDir is where the session began. Its project is the session's root.
 	StartDir string
+	// startGuessed says that StartDir is only the call's own directory, which
+	// may lie outside the root that the authority holds for the session.
+	startGuessed bool
 	// HostDirs hold the host's own files, which the model may read.
 	HostDirs []string
 }
@@ -148,6 +151,9 @@ func (a Adapter) event(name string) Event {
 type Answer struct {
 	Stdout, Stderr string
 	Status         int
+	// Objection is the reason in Stdout, if that keeps a call from just running.
+	// Where the host cannot be given Stdout, the hook must block in another way.
+	Objection string
 }
 
 // Answer words an outcome for the host. Anything but an allow, or an ask that
@@ -167,5 +173,9 @@ func (a Adapter) Answer(e Event, o Outcome) Answer {
 		// The JSON answer depends on the event; this form blocks any.
 		return Answer{Stderr: d.Reason + "\n", Status: 2}
 	}
-	return Answer{Stdout: string(a.answer(e, Outcome{Decision: &d, Notice: o.Notice}))}
+	answer := Answer{Stdout: string(a.answer(e, Outcome{Decision: &d, Notice: o.Notice}))}
+	if d.Result != protocol.Allow && answer.Stdout != "" {
+		answer.Objection = d.Reason
+	}
+	return answer
 }

@@ -50,7 +50,7 @@ func brief(e Event) string {
 func TestTools(t *testing.T) {
 	m := machine(nil, map[string]string{
 		"/p/deep/.env": "", "/p/here.txt": "", "/p/deep/here.txt": "",
-		"/t.jsonl": `{"payload":{"cwd":"/elsewhere","originator":"codex_exec"}}` + "\n{}",
+		"/t.jsonl": `{"payload":{"cwd":"/elsewhere","originator":"codex_exec"}}` + "\n{}", "/here.jsonl": `{"payload":{"cwd":"/p"}}`,
 	})
 	const mixed = `"*** Begin Patch\n*** Update File: a\n*** Move to: ../b\n@@\n-x\n+*** Add File: not\n  *** Delete File: c \r\n*** Add File:d\n*** End Patch"`
 	for _, c := range []struct {
@@ -77,7 +77,10 @@ func TestTools(t *testing.T) {
 		{known.Codex, "apply_patch", `{"command":` + mixed + `}`, ``, `edit {path:a,paths:[a,../b,c,d]}; also write {path:../b,paths:[../b,d]}`},
 		{known.Codex, "apply_patch", `{"command":"*** Begin Patch\n*** Add File: @a\n+x"}`, ``, `write {path:@a,paths:[@a,./@a]}`},
 		{known.Codex, "Bash", `{"command":"cd 'a b' && apply_patch <<E\n*** Begin Patch\n*** Delete File: c\nE"}`, ``,
-			`bash {command:cd 'a b' && apply_patch <<E\n*** Begin Patch\n*** Delete File: c\nE}; also edit {path:a b/c}`},
+			`bash {command:cd 'a b' && apply_patch <<E\n*** Begin Patch\n*** Delete File: c\nE,workdir:/p} in /p; also edit {path:a b/c}`},
+		{known.Codex, "Bash", `{"command":"cd\td&&apply_patch <<E\n*** Begin Patch\n*** Delete File: c\nE"}`, `"transcript_path":"/here.jsonl"`,
+			`bash {command:cd\td&&apply_patch <<E\n*** Begin Patch\n*** Delete File: c\nE}; also edit {path:d/c}`},
+		{known.Codex, "apply_patch", `{"command":"*** Begin Patch\n*** Add File:  /a\n+x"}`, ``, `write {path:/a,paths:[/a, /a,./ /a]}`},
 		{known.Codex, "Bash", `{"command":"a"}`, `"transcript_path":"/t.jsonl"`, `bash {command:a,workdir:/p} in /p`},
 		{known.Codex, "view_image", `{"path":"a.png"}`, ``, `read {path:a.png}`},
 		{known.Codex, "multi_agent_v1wait_agent", `{}`, ``, ``},
@@ -102,6 +105,7 @@ func TestTools(t *testing.T) {
 		{known.OpenCode, "bash", `{"command":"a","workdir":"/p"}`, ``, `bash {command:a}`},
 		{known.OpenCode, "read", `{"filePath":"a'"}`, ``, `read {path:a',paths:[a',./a'/.]}`},
 		{known.OpenCode, "apply_patch", `{"patchText":` + mixed + `}`, ``, `edit {path:a,paths:[a,../b,c,d]}; also write {path:../b,paths:[../b,d]}`},
+		{known.OpenCode, "apply_patch", `{"patchText":"*** Add File: .env\ufeff"}`, ``, "write {path:.env\ufeff,paths:[.env\ufeff,.env]}"},
 		{known.OpenCode, "a_b_c", `{}`, `"mcpServers":["a","a.b","z"]`, `mcp {arguments:{},server:a,tool:b_c}; also mcp {arguments:{},server:a.b,tool:c}`},
 		{known.OpenCode, "a_b", `{}`, `"mcpServers":[]`, `a_b {}`},
 
@@ -181,6 +185,14 @@ func TestBadPayloadsBlockOnlyGates(t *testing.T) {
 			if err == nil || blocks != gate {
 				t.Errorf("%s, %q: error %v, answer %+v", host.Name, payload, err, answer)
 			}
+		}
+	}
+}
+
+func TestReadOfManyFilesNeedsTheirList(t *testing.T) {
+	for _, args := range []string{`{}`, `{"include":".env"}`, `{"include":[".env",1]}`} {
+		if e, err := adapter(t, known.Gemini).Read(toolPayload(known.Gemini, "read_many_files", args, ""), machine(nil, nil)); err == nil || !e.Gate {
+			t.Errorf("%s: got %s", args, brief(e))
 		}
 	}
 }

@@ -2,7 +2,9 @@ package hosts
 
 import (
 	"errors"
+	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/agent-authority/authority/internal/pathtext"
 	"github.com/agent-authority/authority/protocol"
@@ -13,16 +15,31 @@ import (
 // that might be one counts.
 func patchFiles(patch string) (touched, created []string) {
 	for line := range strings.Lines(patch) {
-		header, name, _ := strings.Cut(strings.TrimSpace(line), ":")
-		switch name = strings.TrimSpace(name); header {
+		header, rest, _ := strings.Cut(line, ":")
+		switch strings.TrimLeftFunc(header, func(r rune) bool { return unicode.IsSpace(r) || isScriptSpace(r) }) {
 		case "*** Add File", "*** Move to":
-			touched, created = append(touched, name), append(created, name)
+			names := patchNames(rest)
+			touched, created = append(touched, names...), append(created, names...)
 		case "*** Update File", "*** Delete File":
-			touched = append(touched, name)
+			touched = append(touched, patchNames(rest)...)
 		}
 	}
 	return touched, created
 }
+
+// patchNames lists what the text after a header's colon may name. Codex drops
+// just one blank before it; OpenCode trims it as JavaScript does, and so writes
+// ".env" for ".env\uFEFF".
+func patchNames(rest string) []string {
+	return slices.Compact([]string{
+		strings.TrimSpace(rest),
+		strings.TrimRightFunc(strings.TrimPrefix(rest, " "), unicode.IsSpace),
+		strings.TrimFunc(rest, isScriptSpace),
+	})
+}
+
+// isScriptSpace reports whether JavaScript takes r for white space.
+func isScriptSpace(r rune) bool { return r == '\uFEFF' || r != '\u0085' && unicode.IsSpace(r) }
 
 // patch adds an edit of every file in a patch, which is also a write of those
 // that it creates. Their names are relative to dir, if that is set.
@@ -57,8 +74,8 @@ func (u *use) patchInShell(command string) {
 		return
 	}
 	dir := ""
-	if rest, moves := strings.CutPrefix(strings.TrimSpace(before), "cd "); moves {
-		dir, _, _ = strings.Cut(rest, "&&")
+	if strings.Fields(before)[0] == "cd" {
+		dir, _, _ = strings.Cut(strings.TrimSpace(before)[len("cd"):], "&&")
 		dir = strings.Trim(strings.TrimSpace(dir), `"'`)
 	}
 	first := len(u.event.Calls)

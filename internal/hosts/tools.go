@@ -52,6 +52,15 @@ func (u *use) need(key string) string {
 	return text
 }
 
+// needList is need for a list of strings.
+func (u *use) needList(key string) []string {
+	list := get[[]string](u.args, key)
+	if len(list) == 0 && u.err == nil {
+		u.err = fmt.Errorf("the %s call has no list of texts in its argument \"%s\"", visible.Line(u.tool), key)
+	}
+	return list
+}
+
 // optional returns a string argument that may be left out.
 func (u *use) optional(key string) string {
 	if !u.args.given(key) {
@@ -81,7 +90,7 @@ func (u *use) shell(commandKey, dir string) *Call {
 	if dir == "" {
 		return call
 	}
-	if dir = pathtext.Absolute(u.event.Base.CWD, dir); dir != u.event.StartDir {
+	if dir = pathtext.Absolute(u.event.Base.CWD, dir); dir != u.event.StartDir || u.event.startGuessed {
 		call.CWD = dir
 		call.Input.SetText("workdir", dir)
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 
@@ -51,11 +52,23 @@ func runHook(ctx context.Context, s streams, args []string) int {
 	if answer.Stdout == "" {
 		return answer.Status
 	}
-	if _, err := fmt.Fprint(s.stdout, answer.Stdout); err != nil {
-		fmt.Fprintln(s.stderr, "agent-shim hook: writing the answer:", err)
+	if _, err := fmt.Fprint(s.stdout, answer.Stdout); answer.Objection != "" && (err != nil || leadsNowhere(s.stdout)) {
+		fmt.Fprintln(s.stderr, answer.Objection)
 		return exitBlocked
 	}
 	return answer.Status
+}
+
+// leadsNowhere reports whether out is the null device, which is also what Go
+// puts in the place of a closed standard output.
+func leadsNowhere(out io.Writer) bool {
+	file, isFile := out.(*os.File)
+	if !isFile {
+		return false
+	}
+	a, _ := file.Stat() // a file that is not there is the same as no other
+	b, _ := os.Stat(os.DevNull)
+	return os.SameFile(a, b)
 }
 
 // parseHosts reads flags that may stand before or after the names of hosts.

@@ -114,6 +114,28 @@ func TestAllowDoesNotLeaveTheSandbox(t *testing.T) {
 	want(t, feed(b, "codex/permission-request").Wait(), `"behavior":"allow"`)
 }
 
+func TestCodexWorkdirIsJudgedWithoutATranscript(t *testing.T) {
+	t.Parallel()
+	b := testbed.Serving(t, `{"permission":{"*":"allow","external_directory":"deny"}}`)
+	if got := feed(b, "codex/tool-shell").Wait(); got != (testbed.Result{}) {
+		t.Errorf("in the project: %v", got)
+	}
+	want(t, feed(b, "codex/tool-shell", "/home/user/project", "/etc").Wait(), `"deny"`, "/etc")
+}
+
+func TestDenialThatNobodyHearsStillBlocks(t *testing.T) {
+	t.Parallel()
+	b := testbed.New(t)
+	for name, exit := range map[string]int{"claude/tool-shell": 2, "pi/stop": 0} {
+		var said strings.Builder
+		cmd := b.Command("agent-shim", "hook", filepath.Dir(name))
+		cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(captured(b, name)), nil, &said
+		if err := cmd.Run(); cmd.ProcessState.ExitCode() != exit || strings.Contains(said.String(), "authority serve") != (exit == 2) {
+			t.Errorf("%s: %v, %s", name, err, &said)
+		}
+	}
+}
+
 func TestPatchIsAlsoAWrite(t *testing.T) {
 	t.Parallel()
 	for policy, logged := range map[string][]string{
