@@ -103,6 +103,7 @@ func TestTools(t *testing.T) {
 
 		{known.OpenCode, "bash", `{"command":"a","workdir":"sub"}`, ``, `bash {command:a,workdir:/p/sub} in /p/sub`},
 		{known.OpenCode, "bash", `{"command":"a","workdir":"/p"}`, ``, `bash {command:a}`},
+		{known.OpenCode, "bash", `{"command":"a","workdir":"/p'"}`, ``, `bash {command:a,workdir:/p'/.} in /p'`},
 		{known.OpenCode, "read", `{"filePath":"a'"}`, ``, `read {path:a',paths:[a',./a'/.]}`},
 		{known.OpenCode, "apply_patch", `{"patchText":` + mixed + `}`, ``, `edit {path:a,paths:[a,../b,c,d]}; also write {path:../b,paths:[../b,d]}`},
 		{known.OpenCode, "apply_patch", `{"patchText":"*** Add File: .env\ufeff"}`, ``, "write {path:.env\ufeff,paths:[.env\ufeff,.env]}"},

@@ -92,7 +92,7 @@ func (u *use) shell(commandKey, dir string) *Call {
 	}
 	if dir = pathtext.Absolute(u.event.Base.CWD, dir); dir != u.event.StartDir || u.event.startGuessed {
 		call.CWD = dir
-		call.Input.SetText("workdir", dir)
+		call.Input.SetText("workdir", append(verbatim(dir), dir)[0])
 	}
 	return call
 }
