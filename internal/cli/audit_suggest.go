@@ -42,7 +42,7 @@ func (a *app) auditSuggestCommand() *cobra.Command {
 	flags.IntVar(&o.Limit, "limit", 10, "the most rules to suggest")
 	flags.String("policy", "", "suggest for the global policy in `FILE`")
 	apply := flags.Bool("apply", false, "add the rules to the policy, keeping its comments and order")
-	yes := flags.BoolP("yes", "y", false, "with --apply, do not ask")
+	yes := flags.BoolP("yes", "y", false, "with --apply, do not ask on a terminal")
 	return a.readsLog(cmd, func(ctx context.Context, log *source.Log) error {
 		if o.Filter = *filter; o.Min < 1 || o.Limit < 1 {
 			return errors.New("--min and --limit must be at least 1")
@@ -58,7 +58,8 @@ func (a *app) auditSuggestCommand() *cobra.Command {
 		if !*apply || len(result.Suggestions) == 0 {
 			return show(a, result, func() { a.printSuggestions(result, true) })
 		}
-		return a.applySuggestions(ctx, log, policy, result, *yes)
+		// A script has nobody to ask, and has said what it wants with --apply.
+		return a.applySuggestions(ctx, log, policy, result, *yes || !isTerminal(a.stdin))
 	})
 }
 

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/creack/pty"
+
 	"github.com/agent-authority/authority/internal/audit/replay"
 	reports "github.com/agent-authority/authority/internal/audit/report"
 	"github.com/agent-authority/authority/internal/audit/story"
@@ -123,12 +125,19 @@ func TestSuggestEditsThePolicyOnlyWhenToldTo(t *testing.T) {
 	settle(b, "npm test", "approve")
 	settle(b, "npm test", "approve")
 
-	declined := b.Try("audit", "suggest", "--apply")
-	wantText(t, declined.Stdout, "npm test", "Newly allowed: 2 calls")
-	if wantFailure(t, declined, "left as it is"); read(b.Home.Policy()) != served {
-		t.Fatal("the policy was edited without a yes")
+	keyboard, terminal, err := pty.Open()
+	check(t, err)
+	defer keyboard.Close()
+	defer terminal.Close()
+	must(keyboard.WriteString("n\n"))
+	asking := b.Command("authority", "audit", "suggest", "--apply")
+	asking.Stdin = terminal
+	shown, err := asking.CombinedOutput()
+	wantText(t, string(shown), "npm test", "Newly allowed: 2 calls", "left as it is")
+	if err == nil || read(b.Home.Policy()) != served {
+		t.Fatal("a no on the terminal must fail, and leave the policy")
 	}
-	b.Feed("y\n", "authority", "audit", "suggest", "--apply").Wait()
+	wantText(t, b.Run("audit", "suggest", "--apply"), "Newly allowed: 2 calls", "Added 1 rule")
 	if got := read(b.Home.Policy()); got != strings.Replace(served, "rest\r\n", "rest\r\n  \"npm test\": \"allow\",\r\n", 1) {
 		t.Errorf("the policy is now %q", got)
 	}
