@@ -35,7 +35,7 @@ func (e *DamageError) Error() string {
 			"If not, see \"Replace a node\" in docs/cluster.md", place, e.Cause)
 	}
 	return fmt.Sprintf("the log is damaged at %s: %v. Nothing was deleted. Put the home back from a backup, "+
-		"or save what is whole with `authority audit export -o FILE` and load it with `authority restore FILE`", place, e.Cause)
+		"or save what is whole with `authority audit export -o FILE` and load it with `authority restore --move-aside FILE`", place, e.Cause)
 }
 
 func (e *DamageError) Unwrap() error { return e.Cause }

@@ -104,7 +104,7 @@ func checkConfig(c jetstream.StreamConfig, realm protocol.Realm, replica bool) e
 		}
 	}
 	if len(unsafe) > 0 {
-		return fmt.Errorf("the log's stream has unsafe settings (%s): save the log with `authority audit export -o FILE` and load it with `authority restore FILE`",
+		return fmt.Errorf("the log's stream has unsafe settings (%s): save the log with `authority audit export -o FILE` and load it with `authority restore --move-aside FILE`",
 			strings.Join(unsafe, ", "))
 	}
 	return nil

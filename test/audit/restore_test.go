@@ -103,6 +103,7 @@ func TestADamagedStoreIsNamedSavedAndRestored(t *testing.T) {
 			if got := testbed.Parse[verify.Result](t, verified.Stdout); verified.Exit == 0 || got.FirstBad != first {
 				t.Errorf("want event %d named, got %v", first, verified)
 			}
+			wantFailure(t, b.Try("serve"), "authority restore --move-aside FILE")
 			explained := b.Try("explain", string(one.ID))
 			wantText(t, explained.Stdout, "ls one")
 			wantFailure(t, explained, "only the events before")

@@ -97,6 +97,13 @@ func TestAnExportVerifiesAsPeopleMoveIt(t *testing.T) {
 	}
 }
 
+func TestAnExportThatAToolLaidOutAnewIsToldSo(t *testing.T) {
+	t.Parallel()
+	log, _ := exportedTwice(t)
+	got, _ := verify.Run(t.Context(), open(t, strings.ReplaceAll(exportOf(log), `,"`, `, "`)), verify.Pins{})
+	wantText(t, got.Problem, "event 1", "laid out anew")
+}
+
 func TestPinsCatchARewrittenOrShortenedLog(t *testing.T) {
 	t.Parallel()
 	log, earlier := exportedTwice(t)

@@ -67,7 +67,8 @@ func (f *file) walk(ctx context.Context, p pass) (End, error) {
 	case errors.Is(err, bufio.ErrTooLong):
 		damage.Line, damage.Cause = t.lines+1, fmt.Errorf("%w: the line is longer than the limit of %d bytes", events.ErrMalformed, maxLineBytes)
 	case head.Seq == 0 && errors.Is(err, events.ErrMalformed):
-		damage.Cause = fmt.Errorf("%w; is the file JSON Lines from `authority audit export`, uncompressed?", events.ErrMalformed)
+		damage.Cause = fmt.Errorf("%w. The file must be JSON Lines just as `authority audit export` wrote them: "+
+			"not compressed, and not laid out anew by a JSON tool, since the hashes are of the bytes", events.ErrMalformed)
 	case err != nil:
 		return end, err
 	case t.closing == nil:
