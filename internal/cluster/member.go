@@ -17,13 +17,14 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tailscale/hujson"
+
 	"github.com/agent-authority/authority/internal/bus"
 	"github.com/agent-authority/authority/internal/creds"
 	"github.com/agent-authority/authority/internal/home"
 	"github.com/agent-authority/authority/internal/journal"
 	"github.com/agent-authority/authority/internal/textfile"
 	"github.com/agent-authority/authority/protocol"
-	"github.com/tailscale/hujson"
 )
 
 // Size is the number of nodes.

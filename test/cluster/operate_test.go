@@ -47,7 +47,11 @@ func aNodeAloneSaysWhatItWaitsFor(r *rig) {
 }
 
 func aNewClusterHasThePreset(r *rig) {
-	r.start(2, 3, 1)
+	r.start(2, 3)
+	testbed.Eventually(r.T, "two nodes have met", func() bool {
+		return strings.Contains(r.machine(2).Try("status").Stderr, "node 3 ("+r.addresses[2]+") is up")
+	})
+	r.start(1)
 	r.whole()
 	r.agent = r.enrol("a", protocol.RoleAgent)
 	want(r.T, r.ask("s", "git status"), protocol.PolicyAllow)
