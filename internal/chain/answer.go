@@ -21,7 +21,7 @@ func (d *Desk) Answer(ctx context.Context, by projection.Principal, answer proto
 		return decision, err
 	}
 	answer.ID, err = ledger.Get(d.ledger, by.Name, nil, func(s *projection.State, _ time.Time) (protocol.IntentID, error) {
-		return decide.FindAsk(s, by, answer.ID)
+		return decide.FindAsk(s, by, answer)
 	})
 	if err != nil {
 		return decision, err

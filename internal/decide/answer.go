@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/agent-authority/authority/internal/events"
@@ -144,9 +145,24 @@ func Settled(s *projection.State, p projection.Principal, id protocol.IntentID) 
 	return decided.Decision, true
 }
 
-// FindAsk returns the whole id that short abbreviates: that of one of p's open
-// asks or, failing that, of one that was recently settled.
-func FindAsk(s *projection.State, p projection.Principal, short protocol.IntentID) (protocol.IntentID, error) {
+// answered returns the ask that an earlier copy of a has settled, or "".
+func answered(s *projection.State, p projection.Principal, a protocol.Answer) protocol.IntentID {
+	for _, id := range s.Decided.Asks {
+		if a.Nonce == "" || !Abbreviates(a.ID, id) {
+			continue
+		}
+		if decided, _ := s.Decided.Find(id); decided.Nonce == a.Nonce && decided.By == p.Name {
+			return id
+		}
+	}
+	return ""
+}
+
+// FindAsk returns the whole id that a's abbreviates: that of one of p's open
+// asks or, failing that, of one that was recently settled. An answer that is sent
+// again finds the ask that it settled, though a newer one's id starts the same.
+func FindAsk(s *projection.State, p projection.Principal, a protocol.Answer) (protocol.IntentID, error) {
+	short := cmp.Or(answered(s, p, a), a.ID)
 	seen := func(c *projection.Call) bool { return s.Lineage(c.Session).SeenBy(p) }
 	if ask := s.Calls[short]; ask != nil && seen(ask) {
 		return short, nil

@@ -83,3 +83,19 @@ func TestAPanicFailsOnlyItsCommand(t *testing.T) {
 	w.refuses(decide.Intent{}, "a fault in the authority")
 	w.expect(w.bash("s", "ls"), protocol.PolicyAllow)
 }
+
+func TestAnAnswerSentAgainDoesNotFindTheNextAsk(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, 0)
+	first := w.open("s", "make")
+	answer := protocol.Answer{ID: first.ID(), Choice: protocol.ChoiceAllow, Nonce: "one"}
+	w.must(decide.Answer{By: w.operator(), Call: first, Answer: answer})
+	next := w.open("s", "deploy")
+	answer.ID = first.ID()[:6]
+	for nonce, want := range map[string]protocol.IntentID{"one": first.ID(), "two": next.ID(), "": next.ID()} {
+		answer.Nonce = nonce
+		if got, err := decide.FindAsk(w.state, w.operator(), answer); got != want || err != nil {
+			t.Errorf("with the nonce %q: got %s, %v; want %s", nonce, got, err, want)
+		}
+	}
+}
