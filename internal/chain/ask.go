@@ -1,7 +1,6 @@
 package chain
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"slices"
@@ -42,124 +41,6 @@ type ask struct {
 	decision  *protocol.Decision
 }
 
-// Asker is the request by which an ask is held.
-type Asker struct {
-	ReplyTo string
-	Body    []byte
-}
-
-// Decide has an intent decided. If that leaves an open ask, it returns Pending,
-// and the decision is sent to the asker when there is one.
-func (d *Desk) Decide(by protocol.Principal, call *decide.Call, asker Asker) (protocol.Reply[protocol.Decision], error) {
-	var reply protocol.Reply[protocol.Decision]
-	var open projection.Call
-	var line projection.Lineage
-	err := d.ledger.Do(ledger.Step{
-		By:      by,
-		Command: decide.Intent{Call: call, Full: d.full(by), Attended: d.Terminals() > 0 || d.bus.Unsettled()},
-		Read: func(s *projection.State, now time.Time) error {
-			if stored := s.Calls[call.ID()]; stored != nil {
-				open, line, reply.Pending = *stored, s.Lineage(stored.Session), pendingUntil(stored.Ask.ExpiresAt, now)
-			} else {
-				decided, _ := s.Decided.Find(call.ID())
-				reply.Result = &decided.Decision
-			}
-			return nil
-		},
-		// On the loop, so that no decision can slip in before the asker is known.
-		Stored: func() {
-			if reply.Pending != nil {
-				d.hold(&open, line, call, asker)
-			}
-		},
-	})
-	if err != nil {
-		return protocol.Reply[protocol.Decision]{}, err
-	}
-	return reply, nil
-}
-
-// Repeat answers an asker who repeats its last request byte for byte, and
-// otherwise returns nil. It keeps a thousand open asks from costing anything.
-func (d *Desk) Repeat(asker Asker, now time.Time) *protocol.Pending {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	a := d.byReplyTo[asker.ReplyTo]
-	if a == nil || a.call == nil || !bytes.Equal(a.heard, asker.Body) {
-		return nil
-	}
-	a.askers[asker.ReplyTo].heardAt = time.Now()
-	a.wasRepeated()
-	return pendingUntil(a.expiresAt, now)
-}
-
-func pendingUntil(expiry, now time.Time) *protocol.Pending {
-	return &protocol.Pending{TimeoutMS: max(expiry.Sub(now).Milliseconds(), 0) + 1}
-}
-
-func (d *Desk) hold(stored *projection.Call, line projection.Lineage, call *decide.Call, asker Asker) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	a := d.asks[stored.ID]
-	if a == nil {
-		a = d.take(stored, line)
-	}
-	if other := d.byReplyTo[asker.ReplyTo]; other != nil {
-		delete(other.askers, asker.ReplyTo)
-	}
-	a.call, a.lastAsked = call, time.Time{}
-	d.keep(a, asker.Body)
-	a.askers[asker.ReplyTo], d.byReplyTo[asker.ReplyTo] = &peer{heardAt: time.Now()}, a
-	a.wasRepeated()
-	signal(a.wake)
-}
-
-// keep makes request the ask's latest. The caller holds the lock.
-func (d *Desk) keep(a *ask, request []byte) {
-	d.heldBytes[a.owner] += len(request) - len(a.heard)
-	a.heard = request
-}
-
-func (d *Desk) full(p protocol.Principal) bool {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.heldBytes[p] >= decide.MaxOpenAskBytes
-}
-
-func (a *ask) wasRepeated() {
-	if a.repeated != nil {
-		close(a.repeated)
-		a.repeated = nil
-	}
-}
-
-// refresh comes before anything that may allow an ask. It has the asker read
-// its disk again, for a project's policy or a symlink may have changed while
-// the ask waited. An asker that is away is judged by the facts that it last sent.
-func (d *Desk) refresh(a *ask) {
-	d.mu.Lock()
-	if len(a.askers) == 0 {
-		d.mu.Unlock()
-		return
-	}
-	if a.repeated == nil {
-		a.repeated = make(chan struct{})
-	}
-	repeated, again := a.repeated, pendingUntil(a.expiresAt, time.Now())
-	again.Again = true
-	for replyTo := range a.askers {
-		send(d.bus, replyTo, protocol.Reply[protocol.Decision]{Pending: again})
-	}
-	d.mu.Unlock()
-
-	ctx, cancel := context.WithTimeout(a.ctx, ackTimeout)
-	defer cancel()
-	select {
-	case <-repeated:
-	case <-ctx.Done():
-	}
-}
-
 // take starts an ask on its way. The caller holds the lock.
 func (d *Desk) take(stored *projection.Call, line projection.Lineage) *ask {
 	a := &ask{
@@ -181,25 +62,6 @@ func (d *Desk) release(a *ask) {
 	for replyTo := range a.askers {
 		delete(d.byReplyTo, replyTo)
 	}
-}
-
-// abandoned returns the asks whose askers have all gone.
-func (d *Desk) abandoned(now time.Time) []*ask {
-	var left []*ask
-	for _, a := range d.open() {
-		d.mu.Lock()
-		for replyTo, asker := range a.askers {
-			if asker.gone(d.bus.Listening(replyTo), now) {
-				delete(a.askers, replyTo)
-				delete(d.byReplyTo, replyTo)
-			}
-		}
-		if len(a.askers) == 0 && now.Sub(a.lastAsked) > silenceLimit {
-			left = append(left, a)
-		}
-		d.mu.Unlock()
-	}
-	return left
 }
 
 // run is the chain: the links that have not had their turn, then the terminal.

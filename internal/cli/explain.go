@@ -158,18 +158,7 @@ func (a *app) printAccesses(s *story.Story) {
 	a.printf("\n")
 	t := a.newTable("ACCESS", "VALUE", "ANSWER", "RULE")
 	for _, f := range s.Accesses {
-		rule := fmt.Sprintf("%s %q", f.Origin, f.Pattern)
-		switch {
-		case f.Pattern == "":
-			rule = "none needed"
-		case f.Origin == protocol.OriginSession:
-			rule = fmt.Sprintf("grant %q", f.Pattern)
-		case f.Origin == protocol.OriginYolo:
-			rule = fmt.Sprintf("yolo, where %q asks", f.Pattern)
-		case f.Line > 0:
-			rule += fmt.Sprintf(", line %d", f.Line)
-		}
-		t.row(string(f.Surface), visible.Clip(f.Value, 60), f.Action.String(), rule)
+		t.row(string(f.Surface), visible.Clip(f.Value, 60), f.Action.String(), logview.Rule(f))
 	}
 	t.flush()
 	if s.MoreAccesses > 0 {

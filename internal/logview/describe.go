@@ -120,6 +120,22 @@ func Why(d events.DecisionMade) string {
 	return why
 }
 
+// Rule says what met one access of a call.
+func Rule(f events.Finding) string {
+	pattern := `"` + f.Pattern + `"`
+	switch {
+	case f.Pattern == "":
+		return "no rule needed"
+	case f.Origin == protocol.OriginSession:
+		return "grant " + pattern
+	case f.Origin == protocol.OriginYolo:
+		return "yolo, where " + pattern + " asks"
+	case f.Line > 0:
+		return fmt.Sprintf("%s rule %s, line %d", f.Origin, pattern, f.Line)
+	}
+	return fmt.Sprintf("%s rule %s", f.Origin, pattern)
+}
+
 func offeredAt(d events.AskOffered) string {
 	switch d.Where {
 	case events.AtSession:

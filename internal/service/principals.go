@@ -8,6 +8,7 @@ import (
 	"github.com/nats-io/nkeys"
 
 	"github.com/agent-authority/authority/internal/admin"
+	"github.com/agent-authority/authority/internal/bus"
 	"github.com/agent-authority/authority/internal/decide"
 	"github.com/agent-authority/authority/internal/events"
 	"github.com/agent-authority/authority/internal/ledger"
@@ -59,4 +60,20 @@ func (s *service) revokePrincipal(r *request, body admin.Principal) (protocol.Do
 		s.bus.Disconnect(body.Name)
 	}
 	return done, err
+}
+
+// lookup tells the bus who holds a key.
+func (s *service) lookup(key string) (bus.Identity, bool) {
+	p, _ := s.known().ByKey(key)
+	return bus.Identity{Name: p.Name, Role: p.Role, ExpiresAt: p.ExpiresAt}, p.Live(s.Now())
+}
+
+// known returns the principals. A node that has not read the log yet knows the
+// operator of its home, who must be able to ask why, and to stop it.
+func (s *service) known() projection.Principals {
+	if principals := s.ledger.View().Principals; len(principals) > 0 {
+		return principals
+	}
+	operator := events.PrincipalAdded{Name: protocol.LocalOperator, Role: protocol.RoleOperator, Key: s.keys.Local[protocol.LocalOperator]}
+	return projection.Principals{operator.Name: {PrincipalAdded: operator}}
 }

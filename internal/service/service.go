@@ -6,7 +6,6 @@ package service
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -24,10 +23,8 @@ import (
 	"github.com/agent-authority/authority/internal/ledger"
 	"github.com/agent-authority/authority/internal/monitor"
 	"github.com/agent-authority/authority/internal/notify"
-	"github.com/agent-authority/authority/internal/projection"
 	"github.com/agent-authority/authority/internal/settings"
 	"github.com/agent-authority/authority/internal/version"
-	"github.com/agent-authority/authority/protocol"
 )
 
 // Config says how to run an authority.
@@ -180,78 +177,4 @@ func (s *service) assemble(ctx context.Context) (err error) {
 	}
 	s.desk = chain.New(ctx, s.first.Realm, reach, s.ledger, s.decider)
 	return err
-}
-
-// lead begins to take requests. The ledger must be writing the log.
-func (s *service) lead(ctx context.Context, admit func(context.Context, bus.Request)) (wrote []string, err error) {
-	if wrote, err = s.begin(); err != nil {
-		return nil, err
-	}
-	return wrote, s.bus.Serve(func(r bus.Request) { admit(ctx, r) })
-}
-
-// finish answers the requests under way, and signs the log if it is the writer.
-func (s *service) finish() (err error) {
-	writes := s.node == nil || s.node.stopServing()
-	s.gates.close()
-	if writes {
-		if err := s.ledger.Do(ledger.Step{Command: s.checkpoint(events.AtStop)}); err != nil {
-			s.Logger.Warn("stopping without a closing checkpoint", "error", err)
-		}
-	}
-	if s.node != nil {
-		err = s.node.resign()
-	}
-	s.snapshotAfter(1)
-	return err
-}
-
-// begin brings the log up to date with the home and the clock, before any
-// client is let in.
-func (s *service) begin() (wrote []string, err error) {
-	if s.ledger.View().Head.Seq == 0 {
-		if wrote, err = s.writeStarter(); err != nil {
-			return nil, err
-		}
-	} else {
-		for _, file := range s.keys.Made {
-			s.warnings = append(s.warnings, fmt.Sprintf("%s was missing, and has been made anew", file))
-		}
-	}
-	local := decide.LocalKeys{Agent: s.keys.Local[protocol.LocalAgent], Operator: s.keys.Local[protocol.LocalOperator]}
-	if err := s.ledger.Do(ledger.Step{Command: local}); err != nil {
-		return nil, err
-	}
-	if s.node != nil { // its ledger has stored a checkpoint, to fence out the last leader
-		return nil, errors.Join(s.seedPolicy(), s.ledger.Do(ledger.Step{Command: decide.Expire{}}))
-	}
-	if err := s.reloadPolicy(protocol.Service); err != nil {
-		return nil, err
-	}
-	for _, command := range []decide.Command{decide.Expire{}, s.checkpoint(events.AtStart)} {
-		if err := s.ledger.Do(ledger.Step{Command: command}); err != nil {
-			return nil, err
-		}
-	}
-	return wrote, s.journal.Sync()
-}
-
-func (s *service) checkpoint(cause events.CheckpointCause) decide.Command {
-	return decide.Checkpoint{Key: s.keys.Signing, Realm: s.first.Realm, Cause: cause}
-}
-
-// lookup tells the bus who holds a key.
-func (s *service) lookup(key string) (bus.Identity, bool) {
-	p, _ := s.known().ByKey(key)
-	return bus.Identity{Name: p.Name, Role: p.Role, ExpiresAt: p.ExpiresAt}, p.Live(s.Now())
-}
-
-// known returns the principals. A node that has not read the log yet knows the
-// operator of its home, who must be able to ask why, and to stop it.
-func (s *service) known() projection.Principals {
-	if principals := s.ledger.View().Principals; len(principals) > 0 {
-		return principals
-	}
-	operator := events.PrincipalAdded{Name: protocol.LocalOperator, Role: protocol.RoleOperator, Key: s.keys.Local[protocol.LocalOperator]}
-	return projection.Principals{operator.Name: {PrincipalAdded: operator}}
 }

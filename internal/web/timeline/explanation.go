@@ -49,7 +49,7 @@ func explain(entry Entry, s *story.Story, call []events.Event) Explanation {
 	})
 	x := Explanation{Entry: entry, Title: view.Title, Body: view.Body, Facts: factsOf(s, view), Accesses: []Access{}, MoreAccesses: s.MoreAccesses}
 	for _, f := range s.Accesses {
-		x.Accesses = append(x.Accesses, Access{visible.Line(string(f.Surface)), visible.Line(f.Value), f.Action, ruleWords(f)})
+		x.Accesses = append(x.Accesses, Access{visible.Line(string(f.Surface)), visible.Line(f.Value), f.Action, visible.Line(logview.Rule(f))})
 	}
 	for _, e := range call {
 		x.Steps = append(x.Steps, step(&e))
@@ -68,7 +68,7 @@ func factsOf(s *story.Story, view askview.View) (facts []Fact) {
 	}
 	var timeless time.Time
 	d := s.Decision
-	add("Rule", string(d.Surface)+": "+ruleWords(events.Finding{Origin: d.Origin, Pattern: d.Pattern}), timeless)
+	add("Rule", string(d.Surface)+": "+logview.Rule(events.Finding{Origin: d.Origin, Pattern: d.Pattern}), timeless)
 	add("Reason", d.Reason, timeless)
 	if d.By != protocol.Service {
 		add("Decided by", string(d.By), timeless)
@@ -96,21 +96,6 @@ func factsOf(s *story.Story, view askview.View) (facts []Fact) {
 	}
 	add("Id", string(s.ID), timeless)
 	return facts
-}
-
-func ruleWords(f events.Finding) string {
-	text := fmt.Sprintf(`%s rule "%s"`, f.Origin, f.Pattern)
-	switch {
-	case f.Pattern == "":
-		text = "no rule needed"
-	case f.Origin == protocol.OriginSession:
-		text = `grant "` + f.Pattern + `"`
-	case f.Origin == protocol.OriginYolo:
-		text = `yolo, where "` + f.Pattern + `" asks`
-	case f.Line > 0:
-		text += fmt.Sprintf(", line %d", f.Line)
-	}
-	return visible.Line(text)
 }
 
 func step(e *events.Event) Fact {
