@@ -72,7 +72,10 @@ func parse(raw []byte) (*Member, error) {
 	var m Member
 	decoder := json.NewDecoder(strings.NewReader(string(plain)))
 	decoder.DisallowUnknownFields()
-	switch err := decoder.Decode(&m); {
+	err = decoder.Decode(&m)
+	switch wrong, mistyped := errors.AsType[*json.UnmarshalTypeError](err); {
+	case mistyped && wrong.Field != "":
+		return nil, fmt.Errorf("%q has the wrong type (%s)", wrong.Field, wrong.Value)
 	case err != nil:
 		return nil, err
 	case !protocol.ValidName(m.Cluster):
