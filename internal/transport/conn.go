@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
 	"strconv"
 	"strings"
 	"sync"
@@ -155,6 +156,9 @@ func (c *Conn) hint() string {
 func cause(err error) error {
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, nats.ErrNoServers) {
 		return errors.New("it is not running")
+	}
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		return errors.New("no greeting came in time: if it runs, it is frozen or overloaded")
 	}
 	if hungUp(err) {
 		return errors.New("it hangs up, as a cluster's node does until a leader is elected")

@@ -39,7 +39,8 @@ func TestWithNoAuthorityEveryCallIsDenied(t *testing.T) {
 	unreachable() // never started
 	b.Serve()
 	b.Server.Signal(syscall.SIGSTOP)
-	unreachable() // frozen
+	unreachable()
+	want(t, b.Ask(b.Bash("s", "ls")), protocol.Deny, protocol.Unreachable, "frozen")
 	b.Server.Kill()
 	unreachable() // a stale socket
 }
