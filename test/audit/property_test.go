@@ -12,7 +12,9 @@ import (
 	"github.com/agent-authority/authority/internal/audit/replay"
 	"github.com/agent-authority/authority/internal/decide"
 	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/internal/ledger"
 	"github.com/agent-authority/authority/internal/logview"
+	"github.com/agent-authority/authority/internal/projection"
 	"github.com/agent-authority/authority/internal/ruleset"
 	"github.com/agent-authority/authority/protocol"
 )
@@ -85,11 +87,16 @@ func (c *chance) settle() {
 	}
 	call := must(c.send(r))
 	verdict := pick(c, []protocol.LinkVerdict{protocol.VerdictAllow, protocol.VerdictDeny, protocol.VerdictDefer})
+	ruling := decide.LinkRuling{Call: call, LinkRuled: events.LinkRuled{Link: judgy, Verdict: verdict}}
+	_ = c.ledger.Do(ledger.Step{Read: func(s *projection.State, now time.Time) error {
+		if open := s.Calls[r.ID]; open != nil {
+			ruling.Shown = c.decider.Show(s, open, call, now).Accesses
+		}
+		return nil
+	}})
 	_ = c.try(pick(c, []decide.Command{
 		c.answer(call, pick(c, choices)), c.answer(call, pick(c, choices)), c.answer(call, pick(c, choices)),
-		decide.LinkRuling{Call: call, LinkRuled: events.LinkRuled{Link: judgy, Verdict: verdict}},
-		decide.LinkRuling{Call: call, LinkRuled: events.LinkRuled{Link: judgy, Verdict: verdict}},
-		decide.Unattended{Call: call}, decide.Cancel{By: protocol.LocalAgent, ID: r.ID},
+		ruling, ruling, decide.Unattended{Call: call}, decide.Cancel{By: protocol.LocalAgent, ID: r.ID},
 	}))
 }
 
