@@ -135,6 +135,17 @@ func TestAnAskSettledElsewhereStaysWhileItsReasonIsTyped(t *testing.T) {
 	wantEnd(t, second, protocol.UserApproved)
 }
 
+func TestADialogThatOutlastsItsAskSendsNothing(t *testing.T) {
+	s := newSite(t)
+	p := s.page()
+	s.Asking(s.Bash("s1", "make build"))
+	p.press("Allow and grant…")
+	s.Run("deny", string(s.OpenAsks(1)[0].ID))
+	p.until(`document.querySelector(".remark").textContent.startsWith("Settled without you")`)
+	p.press("Grant")
+	p.sees("This ask has ended")
+}
+
 func TestAllowingALongCallUnreadTakesASecondStep(t *testing.T) {
 	s := newSite(t)
 	p := s.page()

@@ -107,6 +107,8 @@ export class Ask {
 
   /** @param {import("./types.js").Answer} answer */
   async #send(answer) {
+    // A dialog outlasts its ask, whose id may in time stand for another call.
+    if (this.outcome) throw new Error(`this ask has ended: ${this.outcome}.`);
     this.answering = true;
     if (!this.#dialog?.open) this.heading.focus({ preventScroll: true }); // a disabled button would drop the focus
     this.#enable();
