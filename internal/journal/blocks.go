@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"hash"
@@ -40,9 +41,13 @@ type block struct {
 	size  int64
 }
 
+func streamFolder(dir home.Dir) string {
+	return filepath.Join(dir.Store(), "jetstream", "LOG", "streams", StreamName)
+}
+
 // listBlocks returns the stream's files, oldest first.
 func listBlocks(dir home.Dir) ([]block, error) {
-	folder := filepath.Join(dir.Store(), "jetstream", "LOG", "streams", StreamName, "msgs")
+	folder := filepath.Join(streamFolder(dir), "msgs")
 	entries, err := os.ReadDir(folder)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("reading the store: %w", err)
@@ -69,6 +74,16 @@ func listBlocks(dir home.Dir) ([]block, error) {
 func clustered(dir home.Dir) bool {
 	_, err := os.Stat(filepath.Join(dir.Store(), "jetstream", "$SYS", "_js_", "_meta_"))
 	return err == nil
+}
+
+// unreplicated reports whether the stream's own description says that it is the
+// only copy, as when a single server's store was copied over a node's.
+func unreplicated(dir home.Dir) bool {
+	var stream struct {
+		Replicas int `json:"num_replicas"`
+	}
+	raw, err := os.ReadFile(filepath.Join(streamFolder(dir), "meta.inf"))
+	return err == nil && json.Unmarshal(raw, &stream) == nil && stream.Replicas == 1
 }
 
 func (b block) checksum() hash.Hash64 {

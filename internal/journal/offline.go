@@ -3,8 +3,13 @@ package journal
 import (
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/internal/home"
 )
 
 // Check reads the store's files and returns a *DamageError if a record is bad or
@@ -24,20 +29,42 @@ func (l *StoreLock) Check() error {
 
 // CheckReplica is Check for a node. A replica may be short or absent, since
 // JetStream fills it again from its own log and from the other nodes. One that is
-// damaged is refused, as JetStream might spread the loss; and so is a single
-// server's store, which it would delete.
-func (l *StoreLock) CheckReplica() error {
+// damaged is refused, as JetStream might spread the loss; and so is the store of
+// a single server or of another node, which it would delete or overwrite.
+//
+// It notes node, which names the node and its cluster, in a store that it passes.
+func (l *StoreLock) CheckReplica(node string) error {
 	blocks, err := listBlocks(l.dir)
 	if err != nil {
 		return err
 	}
-	if len(blocks) > 0 && !clustered(l.dir) {
+	if len(blocks) > 0 && (!clustered(l.dir) || unreplicated(l.dir)) {
 		return fmt.Errorf("%s is the store of a single server, which a cluster would delete. Take it out of this home; to move its log, "+
 			"run `authority audit export -o FILE` in its own home, and `authority cluster init ... --restore FILE`", l.dir.Store())
 	}
 	err = l.check(true)
 	if damage, ok := errors.AsType[*DamageError](err); ok {
 		damage.Replica = true
+	}
+	if err != nil {
+		return err
+	}
+	return l.claim(node)
+}
+
+// claim keeps its note inside the store, so that the two move together.
+func (l *StoreLock) claim(node string) error {
+	path := filepath.Join(l.dir.Store(), "node")
+	noted, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		if err := os.MkdirAll(l.dir.Store(), 0o700); err != nil {
+			return err
+		}
+		return home.WriteNew(path, []byte(node+"\n"))
+	}
+	if owner := strings.TrimSpace(string(noted)); err == nil && owner != node {
+		return fmt.Errorf("%s is the store of %.100q, and this home's cluster.json is that of %q. Nothing was deleted. "+
+			"Put the store's own cluster.json back, or move store and log.head out of this home", l.dir.Store(), owner, node)
 	}
 	return err
 }

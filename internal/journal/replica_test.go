@@ -3,6 +3,7 @@ package journal_test
 import (
 	"bytes"
 	"errors"
+	"os"
 	"strings"
 	"testing"
 
@@ -62,4 +63,28 @@ func TestANodeRefusesAStreamWithOneCopy(t *testing.T) {
 	if !journal.Lasting(err) || !strings.Contains(err.Error(), "num_replicas") {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestANodeRefusesAnothersStore(t *testing.T) {
+	t.Parallel()
+	refuses := func(lock *journal.StoreLock, node, why string) {
+		t.Helper()
+		if err := lock.CheckReplica(node); err == nil || !strings.Contains(err.Error(), why) {
+			t.Errorf("as %s: got %v, want %q", node, err, why)
+		}
+	}
+	lock := must(journal.Lock(newHome(t)))
+	defer lock.Close()
+	check(t, lock.CheckReplica("node 1 of a"))
+	refuses(lock, "node 1 of b", "node 1 of a")
+	refuses(lock, "node 2 of a", "node 1 of a")
+	check(t, lock.CheckReplica("node 1 of a"))
+
+	single := start(t, newHome(t))
+	single.fill(1, 1, 10)
+	mixed := single.crash()
+	check(t, os.MkdirAll(mixed.Path("store", "jetstream", "$SYS", "_js_", "_meta_"), 0o700))
+	overlaid := must(journal.Lock(mixed))
+	defer overlaid.Close()
+	refuses(overlaid, "node 1 of a", "the store of a single server")
 }

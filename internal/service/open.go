@@ -3,6 +3,7 @@ package service
 import (
 	"cmp"
 	"context"
+	"fmt"
 
 	"github.com/agent-authority/authority/internal/bus"
 	"github.com/agent-authority/authority/internal/cluster"
@@ -38,7 +39,7 @@ func (s *service) open(ctx context.Context, lock *journal.StoreLock) error {
 }
 
 func (s *service) openNode(lock *journal.StoreLock, member *cluster.Member, options bus.Options) (err error) {
-	if err := lock.CheckReplica(); err != nil {
+	if err := lock.CheckReplica(fmt.Sprintf("node %d of %s", member.Node, member.Cluster)); err != nil {
 		return err
 	}
 	if s.keys, err = keys.ReadShared(s.Home, s.first.Realm); err != nil {
