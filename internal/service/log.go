@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/agent-authority/authority/internal/admin"
-	"github.com/agent-authority/authority/internal/decide"
 	"github.com/agent-authority/authority/internal/events"
 	"github.com/agent-authority/authority/internal/ledger"
 	"github.com/agent-authority/authority/internal/projection"
@@ -71,61 +70,4 @@ func (s *service) sign(r *request, _ admin.None) (events.Head, error) {
 	return ledger.Get(s.ledger, r.by.Name, s.checkpoint(events.AtExport), func(state *projection.State, _ time.Time) (events.Head, error) {
 		return state.Checkpoint, nil
 	})
-}
-
-// notify runs the notifier from where the log says that it left off.
-func (s *service) notify(ctx context.Context) {
-	for ctx.Err() == nil {
-		after, err := ledger.Get(s.ledger, "", nil, func(state *projection.State, _ time.Time) (events.Seq, error) { return state.Notified, nil })
-		if err == nil {
-			err = s.notifier.Run(ctx, notifyLog{s}, after)
-		}
-		if err != nil {
-			s.Logger.Debug("notifications are held up", "error", err)
-		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(time.Second):
-		}
-	}
-}
-
-// notifyLog is the notifier's way to the log.
-type notifyLog struct{ *service }
-
-// Follow reads in batches, so that a busy log is not read once for each commit.
-func (l notifyLog) Follow(ctx context.Context, after events.Seq, each func(events.Event) error) error {
-	const gather = 50 * time.Millisecond
-	for ctx.Err() == nil {
-		if l.ledger.View().Head.Seq <= after {
-			l.awaitEvent(ctx, after)
-			select {
-			case <-ctx.Done():
-			case <-time.After(gather):
-			}
-			continue
-		}
-		lines, through, err := l.journal.Read(ctx, after, logPageBytes)
-		if err != nil {
-			return err
-		}
-		for line := range bytes.Lines(lines) {
-			e, err := events.DecodeEnvelope(bytes.TrimSuffix(line, []byte("\n")))
-			if err == nil && e.Type != events.TypeIntentReceived { // most of the log, and news to nobody
-				err = e.DecodeData()
-			}
-			if err == nil {
-				err = each(e)
-			}
-			if err != nil {
-				return err
-			}
-		}
-		after = through
-	}
-	return ctx.Err()
-}
-
-func (l notifyLog) Handled(_ context.Context, through events.Seq) error {
-	return l.ledger.Do(ledger.Step{Command: decide.Notified{Through: through}})
 }
