@@ -114,8 +114,12 @@ func Why(d events.DecisionMade) string {
 	if d.By != protocol.Service {
 		why += " by " + string(d.By)
 	}
-	if d.Pattern != "" {
-		why += fmt.Sprintf("; %s %s %q", d.Origin, d.Surface, visible.Clip(d.Pattern, 60))
+	rule := events.Finding{Surface: d.Surface, Pattern: d.Pattern, Origin: d.Origin}
+	if lifted := d.Resolution == protocol.AutoApproved || d.Resolution == protocol.SessionApproved; lifted && len(d.Accesses) > 0 {
+		rule = d.Accesses[0] // the one that would have asked; an allow reports the tool's own rule
+	}
+	if rule.Pattern != "" {
+		why += fmt.Sprintf("; %s %s %q", rule.Origin, rule.Surface, visible.Clip(rule.Pattern, 60))
 	}
 	return why
 }
