@@ -22,9 +22,6 @@ type Answer struct {
 	Offered *events.AskOffered
 }
 
-// MaxGrants is the most grants that one answer makes.
-const MaxGrants = maxGrantsPerAnswer
-
 // CheckAnswer says what is wrong with the body of an answer, if anything is.
 func CheckAnswer(a protocol.Answer) error {
 	switch a.Choice {

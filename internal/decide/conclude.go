@@ -109,7 +109,7 @@ func grantLine(j judged) string {
 // holds a secret beside a wildcard cannot be stored, so the value stands in.
 func suggested(m *redact.Masker, asking []protocol.Access) []protocol.GrantPattern {
 	var patterns []protocol.GrantPattern
-	for _, access := range asking[:min(len(asking), maxGrantsPerAnswer)] {
+	for _, access := range asking[:min(len(asking), MaxGrants)] {
 		for _, p := range access.Grants {
 			if isWildcard(p) && m.Text(p.Pattern) != p.Pattern {
 				p.Pattern, p.Exact = access.Value, true

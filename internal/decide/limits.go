@@ -11,8 +11,8 @@ const (
 	maxDepth = 1000
 	// maxPathBytes bounds a working directory or a root; it is Linux's PATH_MAX.
 	maxPathBytes = 4096
-	// maxGrantsPerAnswer bounds the patterns that one answer may grant.
-	maxGrantsPerAnswer = 256
+	// MaxGrants bounds the patterns that one answer may grant.
+	MaxGrants = 256
 	// maxPatternBytes bounds a grant's pattern, which stays in memory.
 	maxPatternBytes = 64 << 10
 

@@ -78,9 +78,10 @@ func (c LinkRuling) decide(t *turn) error {
 	if why := c.powerless(t, j); why != "" && ruled.Verdict != protocol.VerdictDefer {
 		ruled.Verdict, ruled.Note = protocol.VerdictDefer, fmt.Sprintf("it said %s, but %s", c.Verdict, why)
 	}
-	ruled.Reason = visible.Clip(c.Call.masker.Text(ruled.Reason), reasonLength/2)
+	masked := c.Call.masker.Text(c.Reason)
+	ruled.Reason = visible.Clip(masked, reasonLength/2)
 	about := onCall(c.Link, ask.Session, ask.ID)
-	about.Redacted = c.Call.masker.Text(c.Reason) != c.Reason
+	about.Redacted = masked != c.Reason
 	t.emitMasked(c.Call.masker, about, ruled)
 
 	switch ruled.Verdict {

@@ -138,13 +138,13 @@ func (l *Ledger) Do(step Step) error {
 	select {
 	case l.steps <- p:
 	case <-l.stopped:
-		return errStopped
+		return ErrStopped
 	}
 	select {
 	case <-p.done:
 		return p.err
 	case <-l.stopped:
-		return errStopped
+		return ErrStopped
 	}
 }
 
@@ -180,7 +180,8 @@ func Get[T any](l *Ledger, by protocol.Principal, cmd decide.Command, read func(
 	return result, nil
 }
 
-var errStopped = &protocol.Error{Code: protocol.CodeUnavailable, Message: "the authority is stopping. Start it again with `authority serve`."}
+// ErrStopped is the answer to a request that comes too late.
+var ErrStopped = &protocol.Error{Code: protocol.CodeUnavailable, Message: "the authority is stopping. Start it again with `authority serve`."}
 
 func (l *Ledger) cannotStore(fault error) error {
 	if l.config.Shared != nil {

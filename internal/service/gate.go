@@ -4,6 +4,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/agent-authority/authority/internal/ledger"
 	"github.com/agent-authority/authority/protocol"
 )
 
@@ -30,10 +31,7 @@ type gate struct {
 	judging         chan struct{}
 }
 
-var (
-	errBusy     = &protocol.Error{Code: protocol.CodeUnavailable, Message: "this principal is at the limit on requests under way; send fewer at once"}
-	errStopping = &protocol.Error{Code: protocol.CodeUnavailable, Message: "the authority is stopping. Start it again with `authority serve`."}
-)
+var errBusy = &protocol.Error{Code: protocol.CodeUnavailable, Message: "this principal is at the limit on requests under way; send fewer at once"}
 
 // enter admits a request of size bytes, which must then leave.
 func (gs *gates) enter(name protocol.Principal, size int, now time.Time) (*gate, *protocol.Error) {
@@ -49,7 +47,7 @@ func (gs *gates) enter(name protocol.Principal, size int, now time.Time) (*gate,
 	}
 	switch g.lastSeen = now; {
 	case gs.closed:
-		return nil, errStopping
+		return nil, ledger.ErrStopped
 	case g.requests >= maxRequests || g.bytes >= maxRequestBytes:
 		return nil, errBusy
 	}
