@@ -129,7 +129,9 @@ func TestAnAskSettledElsewhereStaysWhileItsReasonIsTyped(t *testing.T) {
 	s.Run("approve", string(id))
 	p.reads("Settled without you: allowed once")
 	p.do(chromedp.KeyEvent(" now" + kb.Enter))
-	p.press("make second")
+	// Not with the mouse: its press takes the focus from the reason, upon which
+	// the page moves on and the row may be gone before the release.
+	evaluate[chromedp.Void](p, "("+p.control("make second")+").click()")
 	p.reads("make second")
 	p.press("Allow once")
 	wantEnd(t, second, protocol.UserApproved)
