@@ -148,7 +148,15 @@ func (p *tab) press(name string) {
 			if (!b || b.disabled) return [];
 			b.scrollIntoView({block: "nearest"});
 			window.landed = false;
-			b.addEventListener("click", () => (window.landed = true), {once: true});
+			// If the page shifts meanwhile, the click must not work another control.
+			window.aim?.abort();
+			window.aim = new AbortController();
+			document.addEventListener("click", (click) => {
+				window.landed = click.composedPath().includes(b);
+				if (window.landed) return;
+				click.preventDefault();
+				click.stopImmediatePropagation();
+			}, {once: true, capture: true, signal: window.aim.signal});
 			const box = b.getBoundingClientRect();
 			return [box.x + box.width / 2, box.y + box.height / 2];
 		})(`+p.control(name)+`)`)
