@@ -3,7 +3,6 @@ package chain
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"time"
 
 	"github.com/agent-authority/authority/internal/decide"
@@ -42,17 +41,22 @@ func (d *Desk) consult(a *ask, link protocol.Principal) {
 
 // hear asks a link. One that is absent, late or unintelligible defers.
 func (d *Desk) hear(ctx context.Context, link protocol.Principal, shown protocol.OpenAsk) events.LinkRuled {
-	timeout := d.ledger.View().Policy.Settings().LinkTimeoutMS
-	ctx, cancel := context.WithTimeout(ctx, time.Duration(timeout)*time.Millisecond)
+	timeoutMS := d.ledger.View().Policy.Settings().LinkTimeoutMS
+	began, timeout := time.Now(), time.Duration(timeoutMS)*time.Millisecond
+	ctx, cancel := context.WithDeadline(ctx, began.Add(timeout))
 	defer cancel()
-	began := time.Now()
 	go d.whenGone(ctx, d.realm.Link(link), cancel)
-	data, err := d.bus.Ask(ctx, link, d.realm.Link(link), encode(protocol.LinkRequest{OpenAsk: shown, TimeoutMS: timeout}))
-	ruled := events.LinkRuled{Link: link, Verdict: protocol.VerdictDefer, DurationMS: float64(time.Since(began).Microseconds()) / 1000}
+	data, err := d.bus.Ask(ctx, link, d.realm.Link(link), encode(protocol.LinkRequest{OpenAsk: shown, TimeoutMS: timeoutMS}))
+	return verdictOf(link, data, err, time.Since(began), timeout)
+}
 
+// verdictOf reads what came of asking a link. The clock says whether it was
+// late: a reply can overtake the timer that should have ended the wait.
+func verdictOf(link protocol.Principal, data []byte, err error, took, timeout time.Duration) events.LinkRuled {
+	ruled := events.LinkRuled{Link: link, Verdict: protocol.VerdictDefer, DurationMS: float64(took.Microseconds()) / 1000}
 	var reply protocol.LinkReply
 	switch {
-	case errors.Is(err, context.DeadlineExceeded):
+	case took >= timeout:
 		ruled.Note = "it did not answer in time"
 	case err != nil:
 		ruled.Note = "it is not connected"
