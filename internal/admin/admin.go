@@ -67,7 +67,7 @@ func (c *Client) Reload(ctx context.Context) (PolicyStatus, error) {
 
 // Trust records, or ends, the trust in a project's policy files.
 func (c *Client) Trust(ctx context.Context, t Trust) error {
-	_, err := transport.Call[protocol.Done](ctx, c.conn, VerbTrust, t)
+	_, err := widen[protocol.Done](ctx, c, VerbTrust, &t)
 	return err
 }
 
@@ -79,7 +79,7 @@ func (c *Client) Trusted(ctx context.Context, t Trust) (bool, error) {
 // Grant adds a grant, under a fresh id.
 func (c *Client) Grant(ctx context.Context, g NewGrant) (Grant, error) {
 	g.ID = events.GrantID(ulid.Make().String())
-	return transport.Call[Grant](ctx, c.conn, VerbGrant, g)
+	return widen[Grant](ctx, c, VerbGrant, &g)
 }
 
 // Grants lists the live grants, oldest first.
@@ -94,7 +94,7 @@ func (c *Client) Revoke(ctx context.Context, id events.GrantID) (Grant, error) {
 
 // Arm opens a yolo window over session for span or, if that is 0, until Disarm.
 func (c *Client) Arm(ctx context.Context, session protocol.SessionID, span time.Duration) (Yolo, error) {
-	return transport.Call[Yolo](ctx, c.conn, VerbArm, Arm{Session: session, ForMS: Milliseconds(span)})
+	return widen[Yolo](ctx, c, VerbArm, &Arm{Session: session, ForMS: Milliseconds(span)})
 }
 
 // Disarm ends a session's own window, and returns any that still covers it.

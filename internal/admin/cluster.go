@@ -32,6 +32,7 @@ type Node struct {
 // NewPolicy is the body of VerbReplacePolicy: the whole policy, and the settings
 // that affect decisions.
 type NewPolicy struct {
+	Deadline
 	// Replaces is the digest that must be in force, or its start.
 	Replaces protocol.Digest  `json:"replaces"`
 	Files    []ruleset.Source `json:"files"`
@@ -40,7 +41,7 @@ type NewPolicy struct {
 
 // ReplacePolicy puts a policy in force in a cluster.
 func (c *Client) ReplacePolicy(ctx context.Context, p NewPolicy) (PolicyStatus, error) {
-	return transport.Call[PolicyStatus](ctx, c.conn, VerbReplacePolicy, p)
+	return widen[PolicyStatus](ctx, c, VerbReplacePolicy, &p)
 }
 
 // StopNodeVerb is the one verb that a node takes whether or not it leads.

@@ -12,6 +12,7 @@ import (
 // The operator's and the auditor's verbs.
 const (
 	VerbStatus          protocol.Verb = "status"
+	VerbClock           protocol.Verb = "clock"
 	VerbStop            protocol.Verb = "stop"
 	VerbSessions        protocol.Verb = "sessions"
 	VerbAsks            protocol.Verb = "asks"
@@ -129,6 +130,7 @@ type LogPage struct {
 // Trust is the body of VerbTrust, and of VerbTrusted, which only asks whether
 // exactly these files are trusted. With no files VerbTrust ends the trust.
 type Trust struct {
+	Deadline
 	// Principal is whose project it is; by default the local agents'.
 	Principal protocol.Principal `json:"principal,omitempty"`
 	Project   string             `json:"project"`
@@ -144,6 +146,7 @@ type TrustFile struct {
 
 // NewGrant is the body of VerbGrant.
 type NewGrant struct {
+	Deadline
 	// ID is chosen by the sender, so that a repeat adds nothing.
 	ID events.GrantID `json:"id"`
 	protocol.GrantPattern
@@ -176,6 +179,7 @@ type Revoke struct {
 
 // Arm is the body of VerbArm. Without ForMS the window lasts until disarmed.
 type Arm struct {
+	Deadline
 	Session protocol.SessionID `json:"session"`
 	ForMS   int64              `json:"for_ms,omitempty"`
 }

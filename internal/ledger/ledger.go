@@ -68,6 +68,8 @@ type Step struct {
 	// Once names the request behind Command, which is passed over if the log
 	// shows that it was carried out. See projection.Deeds.
 	Once projection.Deed
+	// Until, if not nil, is when Command's sender gives up. Later it is refused.
+	Until *time.Time
 	// Read sees the state once Command's events are applied. It must not change
 	// it, keep any of it that changes, or let anyone else know: those events may
 	// never be stored. Its error is the step's.
@@ -169,12 +171,17 @@ func (l *Ledger) copy() *projection.State {
 
 // Get is Do for a step that returns what it read.
 func Get[T any](l *Ledger, by protocol.Principal, cmd decide.Command, read func(*projection.State, time.Time) (T, error)) (T, error) {
+	return GetAfter(l, Step{By: by, Command: cmd}, read)
+}
+
+// GetAfter is Get for any step that has no Read of its own.
+func GetAfter[T any](l *Ledger, step Step, read func(*projection.State, time.Time) (T, error)) (T, error) {
 	var result, none T
-	err := l.Do(Step{By: by, Command: cmd, Read: func(s *projection.State, now time.Time) (err error) {
+	step.Read = func(s *projection.State, now time.Time) (err error) {
 		result, err = read(s, now)
 		return err
-	}})
-	if err != nil {
+	}
+	if err := l.Do(step); err != nil {
 		return none, err
 	}
 	return result, nil
@@ -182,6 +189,8 @@ func Get[T any](l *Ledger, by protocol.Principal, cmd decide.Command, read func(
 
 // ErrStopped is the answer to a request that comes too late.
 var ErrStopped = &protocol.Error{Code: protocol.CodeUnavailable, Message: "the authority is stopping. Start it again with `authority serve`."}
+
+var errLate = &protocol.Error{Code: protocol.CodeInvalid, Message: "the request reached the authority after its deadline, and changed nothing. Send it again."}
 
 func (l *Ledger) cannotStore(fault error) error {
 	if l.config.Shared != nil {

@@ -95,6 +95,9 @@ func (l *Ledger) take(c *commit, step Step) error {
 		return &protocol.Error{Code: protocol.CodeRefused, Message: fmt.Sprintf("the credentials of %q are revoked or expired", step.By)}
 	}
 	if step.Command != nil && !l.state.Deeds.Has(step.Once) {
+		if step.Until != nil && l.config.Now().After(*step.Until) {
+			return errLate
+		}
 		drafts, err := l.config.Decider.Decide(l.state, step.Command, now)
 		if err == nil {
 			err = l.apply(c, drafts, step.Once, now)

@@ -72,7 +72,7 @@ func (s *service) replacePolicy(r *request, body admin.NewPolicy) (admin.PolicyS
 	if len(problems) > 0 {
 		return admin.PolicyStatus{}, &protocol.Error{Code: protocol.CodeInvalid, Message: strings.Join(problems, "\n") + "\nThe policy in force is unchanged."}
 	}
-	if err := s.ledger.Do(ledger.Step{By: r.by.Name, Command: command, Once: r.deed()}); err != nil {
+	if err := s.ledger.Do(r.widening(command, body.Deadline)); err != nil {
 		return admin.PolicyStatus{}, err
 	}
 	status, _ := s.policyStatus()

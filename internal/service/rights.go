@@ -16,24 +16,18 @@ func (s *service) grant(r *request, body admin.NewGrant) (admin.Grant, error) {
 		By: r.by, ID: body.ID, GrantPattern: body.GrantPattern, Scope: body.Scope,
 		Session: body.Session, Owner: body.Principal, Project: body.Project, ForMS: body.ForMS,
 	}
-	return once(s, r, command, func(state *projection.State, now time.Time) (admin.Grant, error) {
+	return ledger.GetAfter(s.ledger, r.widening(command, body.Deadline), func(state *projection.State, now time.Time) (admin.Grant, error) {
 		return findGrant(state, r, body.ID, now)
 	})
 }
 
-// once is ledger.Get for a command that must not be carried out again when its
-// request comes again.
-func once[T any](s *service, r *request, command decide.Command, read func(*projection.State, time.Time) (T, error)) (result T, _ error) {
-	var got T
-	err := s.ledger.Do(ledger.Step{By: r.by.Name, Command: command, Once: r.deed(), Read: func(state *projection.State, now time.Time) (err error) {
-		got, err = read(state, now)
-		return err
-	}})
-	if err != nil {
-		return result, err
-	}
-	return got, nil
+// widening is the step for a command that can widen rights. It is carried out
+// once however often its request comes, and not after its sender has given up.
+func (r *request) widening(command decide.Command, deadline admin.Deadline) ledger.Step {
+	return ledger.Step{By: r.by.Name, Command: command, Once: r.deed(), Until: &deadline.Until}
 }
+
+func (s *service) clock(*request, admin.None) (time.Time, error) { return s.Now(), nil }
 
 func findGrant(state *projection.State, r *request, id events.GrantID, now time.Time) (admin.Grant, error) {
 	g, err := decide.FindGrant(state, r.by, id, now)
@@ -67,7 +61,7 @@ func (s *service) revoke(r *request, body admin.Revoke) (admin.Grant, error) {
 }
 
 func (s *service) arm(r *request, body admin.Arm) (admin.Yolo, error) {
-	return s.window(r, decide.Arm{By: r.by, Session: body.Session, ForMS: body.ForMS}, body.Session)
+	return s.window(r, r.widening(decide.Arm{By: r.by, Session: body.Session, ForMS: body.ForMS}, body.Deadline), body.Session)
 }
 
 func (s *service) disarm(r *request, body protocol.SessionRequest) (protocol.Done, error) {
@@ -75,11 +69,11 @@ func (s *service) disarm(r *request, body protocol.SessionRequest) (protocol.Don
 }
 
 func (s *service) yolo(r *request, body protocol.SessionRequest) (admin.Yolo, error) {
-	return s.window(r, nil, body.Session)
+	return s.window(r, ledger.Step{By: r.by.Name}, body.Session)
 }
 
-func (s *service) window(r *request, first decide.Command, session protocol.SessionID) (admin.Yolo, error) {
-	yolo, err := once(s, r, first, func(state *projection.State, now time.Time) (admin.Yolo, error) {
+func (s *service) window(r *request, first ledger.Step, session protocol.SessionID) (admin.Yolo, error) {
+	yolo, err := ledger.GetAfter(s.ledger, first, func(state *projection.State, now time.Time) (admin.Yolo, error) {
 		ref, err := s.decider.Session(state, r.by, session)
 		return admin.YoloOf(state, ref, now), err
 	})
@@ -94,7 +88,7 @@ func (s *service) sessions(r *request, _ admin.None) ([]admin.Session, error) {
 }
 
 func (s *service) trust(r *request, body admin.Trust) (protocol.Done, error) {
-	return protocol.Done{}, s.ledger.Do(ledger.Step{By: r.by.Name, Command: trustOf(r, body), Once: r.deed()})
+	return protocol.Done{}, s.ledger.Do(r.widening(trustOf(r, body), body.Deadline))
 }
 
 func (s *service) trusted(r *request, body admin.Trust) (bool, error) {

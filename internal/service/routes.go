@@ -58,6 +58,7 @@ var routes = map[protocol.Verb]route{
 	admin.VerbLog:        {operators | auditors, (*service).log},
 	admin.VerbCheckpoint: {fullOperators | auditors, typed((*service).sign)},
 
+	admin.VerbClock:    {operators, typed((*service).clock)},
 	admin.VerbSessions: {operators, typed((*service).sessions)},
 	admin.VerbAsks:     {operators, typed((*service).asks)},
 	admin.VerbGrant:    {operators, typed((*service).grant)},

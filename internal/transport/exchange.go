@@ -171,29 +171,3 @@ func asError(err *protocol.Error) error {
 	}
 	return err
 }
-
-// Call sends one request and returns its result. The request may arrive more
-// than once, so it must be safe to repeat.
-func Call[T, B any](ctx context.Context, c *Conn, verb protocol.Verb, body B) (T, error) {
-	result, _, err := CallWithin[T](ctx, c, verb, body, 0)
-	return result, err
-}
-
-// CallWithin is Call for a request that the service may hold for up to extra.
-// It also returns what follows the reply's first line.
-func CallWithin[T, B any](ctx context.Context, c *Conn, verb protocol.Verb, body B, extra time.Duration) (result T, rest []byte, err error) {
-	x := c.Begin(verb)
-	defer x.Close()
-	x.held = extra > 0
-	if err := Send(x, body); err != nil {
-		return result, nil, err
-	}
-	reply, rest, err := Await[T](ctx, x, time.Now().Add(c.patience()+extra))
-	if err != nil {
-		return result, nil, err
-	}
-	if reply.Result == nil {
-		return result, nil, unavailable("the authority's reply to %q holds no result", verb)
-	}
-	return *reply.Result, rest, nil
-}

@@ -138,9 +138,9 @@ func aLateCopyOfARequestDoesNothing(r *rig) {
 		check(t, err)
 		return string(reply.Data)
 	}
-	id := events.GrantID(newID())
-	arm, revoke := testbed.JSON(t, admin.Arm{Session: "a/late"}), testbed.JSON(t, admin.Revoke{ID: id})
-	grant := testbed.JSON(t, admin.NewGrant{ID: id, GrantPattern: protocol.GrantPattern{Surface: "bash", Pattern: "make"}, Scope: protocol.ScopeSession, Session: "a/late"})
+	id, patient := events.GrantID(newID()), admin.Deadline{Until: time.Now().Add(time.Hour)}
+	arm, revoke := testbed.JSON(t, admin.Arm{Deadline: patient, Session: "a/late"}), testbed.JSON(t, admin.Revoke{ID: id})
+	grant := testbed.JSON(t, admin.NewGrant{Deadline: patient, ID: id, GrantPattern: protocol.GrantPattern{Surface: "bash", Pattern: "make"}, Scope: protocol.ScopeSession, Session: "a/late"})
 
 	send(admin.VerbArm, arm)
 	want(t, r.ask("late", "make"), protocol.AutoApproved)

@@ -19,7 +19,7 @@ import (
 func TestEachRoleIsRefusedEverythingOutsideItsOwn(t *testing.T) {
 	t.Parallel()
 	b := testbed.Serving(t, policy)
-	const scoped = "status log disarm attach answer sessions asks grant grants revoke arm yolo trusted"
+	const scoped = "status log disarm attach answer clock sessions asks grant grants revoke arm yolo trusted"
 	const operator = scoped + " checkpoint trust reload principal-add principals principal-revoke stop"
 	verbs := strings.Fields("intent query cancel report notice " + operator)
 	for _, c := range []struct{ file, may string }{

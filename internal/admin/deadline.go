@@ -1,0 +1,31 @@
+package admin
+
+import (
+	"context"
+	"time"
+
+	"github.com/agent-authority/authority/internal/transport"
+	"github.com/agent-authority/authority/protocol"
+)
+
+// Deadline is part of every request that can widen rights. A server that was
+// paused delivers what it held, and a window must not open after its operator
+// has seen `yolo on` fail, or has since run `yolo off`.
+type Deadline struct {
+	// Until is when the sender gives up, by the authority's own clock.
+	Until time.Time `json:"until,omitzero"`
+}
+
+func (d *Deadline) set(until time.Time) { d.Until = until }
+
+// widen sends a request with its deadline. It asks for the time first, so that
+// this machine's clock may be wrong.
+func widen[T any](ctx context.Context, c *Client, verb protocol.Verb, body interface{ set(time.Time) }) (result T, _ error) {
+	giveUp := c.conn.Deadline()
+	now, err := transport.CallBy[time.Time](ctx, c.conn, VerbClock, None{}, giveUp)
+	if err != nil {
+		return result, err
+	}
+	body.set(now.Add(time.Until(giveUp)))
+	return transport.CallBy[T](ctx, c.conn, verb, body, giveUp)
+}
