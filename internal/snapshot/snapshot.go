@@ -5,9 +5,11 @@ package snapshot
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/gob"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"reflect"
 	"strings"
@@ -33,20 +35,48 @@ func (s Store) path() string { return s.Home.Path("snapshot") }
 // Write replaces the snapshot. Every event folded into state must be stored. It
 // does not sync: a file that a power cut tears is ignored.
 func (s Store) Write(state *projection.State) error {
-	var body bytes.Buffer
-	if err := gob.NewEncoder(&body).Encode(state); err != nil {
-		return fmt.Errorf("encoding a snapshot: %w", err)
+	draft, err := os.OpenFile(s.path()+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return fmt.Errorf("writing a snapshot: %w", err)
 	}
-	body.WriteString(s.seal(body.Bytes()))
-	draft := s.path() + ".new"
-	err := os.WriteFile(draft, body.Bytes(), 0o600)
-	if err == nil {
-		err = os.Rename(draft, s.path())
+	sum := sha256.New()
+	if err = encode(io.MultiWriter(draft, sum), *state); err == nil {
+		_, err = draft.WriteString(s.seal(sum.Sum(nil)))
+	}
+	if err = errors.Join(err, draft.Close()); err == nil {
+		err = os.Rename(draft.Name(), s.path())
 	}
 	if err != nil {
-		return fmt.Errorf("writing a snapshot: %w", errors.Join(err, os.Remove(draft)))
+		return fmt.Errorf("writing a snapshot: %w", errors.Join(err, os.Remove(draft.Name())))
 	}
 	return nil
+}
+
+// encode writes the remembered ids after the rest, a generation at a time: gob
+// builds each value in memory, and they may be most of the state.
+func encode(w io.Writer, state projection.State) error {
+	generations := state.Decided.Generations
+	state.Decided.Generations = nil
+	enc := gob.NewEncoder(w)
+	err := enc.Encode(&state)
+	for i := 0; err == nil && i < len(generations); i++ {
+		err = enc.Encode(generations[i])
+	}
+	return err
+}
+
+func decode(body *bytes.Reader) (*projection.State, error) {
+	state, dec := projection.New(), gob.NewDecoder(body)
+	err := dec.Decode(state)
+	for err == nil && body.Len() > 0 {
+		var g projection.Generation
+		err = dec.Decode(&g)
+		state.Decided.Generations = append(state.Decided.Generations, &g)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return state, nil
 }
 
 // Read returns the state in the snapshot. The caller must still check that its
@@ -56,22 +86,18 @@ func (s Store) Read() (*projection.State, error) {
 	if err != nil {
 		return nil, err
 	}
-	end := len(file) - len(s.seal(nil))
-	if end < 0 || string(file[end:]) != s.seal(file[:end]) {
+	end := max(0, len(file)-len(s.seal(nil)))
+	if sum := sha256.Sum256(file[:end]); string(file[end:]) != s.seal(sum[:]) {
 		return nil, errors.New("it is damaged, or from another release or home")
 	}
-	state := projection.New()
-	if err := gob.NewDecoder(bytes.NewReader(file[:end])).Decode(state); err != nil {
-		return nil, err
-	}
-	return state, nil
+	return decode(bytes.NewReader(file[:end]))
 }
 
-// seal ties a body to the key, and to this release's idea of the state.
-func (s Store) seal(body []byte) string {
+// seal ties a body's sum to the key, and to this release's idea of the state.
+func (s Store) seal(sum []byte) string {
 	var shape strings.Builder
 	describe(&shape, reflect.TypeFor[projection.State]())
-	return string(s.Key.Digest(fmt.Appendf(nil, "snapshot %d %s %s", fold, shape.String(), s.Key.Digest(body))))
+	return string(s.Key.Digest(fmt.Appendf(nil, "snapshot %d %s %x", fold, shape.String(), sum)))
 }
 
 func describe(out *strings.Builder, t reflect.Type) {
