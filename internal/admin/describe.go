@@ -20,8 +20,11 @@ func GrantOf(g *projection.Grant) Grant {
 // YoloOf describes the nearest window that covers a session.
 func YoloOf(s *projection.State, ref events.SessionRef, now time.Time) Yolo {
 	yolo := Yolo{MaxStrikes: s.Policy.Settings().MaxStrikes}
-	windows := s.Covering(s.Lineage(ref), now)
+	line := s.Lineage(ref)
+	windows := s.Covering(line, now)
 	if len(windows) == 0 {
+		last := s.LastDisarmed(line)
+		yolo.EndedBy, yolo.EndedAt = last.Cause, last.At
 		return yolo
 	}
 	w := *windows[0]

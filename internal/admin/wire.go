@@ -195,6 +195,9 @@ type Yolo struct {
 	MaxStrikes int                `json:"max_strikes"`
 	ArmedBy    protocol.Principal `json:"armed_by,omitempty"`
 	ArmedAt    time.Time          `json:"armed_at,omitzero"`
+	// EndedBy and EndedAt say how the last window ended, while none is armed.
+	EndedBy events.Cause `json:"ended_by,omitempty"`
+	EndedAt time.Time    `json:"ended_at,omitzero"`
 	// Channels names the notification channels that are on.
 	Channels []string `json:"channels,omitempty"`
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/agent-authority/authority/internal/admin"
 	"github.com/agent-authority/authority/internal/creds"
 	"github.com/agent-authority/authority/internal/duration"
+	"github.com/agent-authority/authority/internal/events"
 	"github.com/agent-authority/authority/internal/visible"
 	"github.com/agent-authority/authority/protocol"
 )
@@ -140,11 +142,20 @@ func (a *app) printWindow(session protocol.SessionID, w admin.Yolo) {
 	} else {
 		t.row("yolo", "off for "+string(session))
 	}
+	if w.EndedBy != "" {
+		t.row("ended", fmt.Sprintf("at %s: %s", stamp(w.EndedAt), cmp.Or(endings[w.EndedBy], string(w.EndedBy))))
+	}
 	if len(w.Channels) == 0 {
 		t.row("notifies", "nobody: no channel is on")
 	} else {
 		t.row("notifies", strings.Join(w.Channels, ", "))
 	}
+}
+
+var endings = map[events.Cause]string{
+	events.CauseManual:  "it was turned off",
+	events.CauseExpired: "its time ran out",
+	events.CauseStrikes: "the guard's denials tripped the breaker; see `authority log --result deny`",
 }
 
 func windowEnd(w admin.Yolo) string {

@@ -38,6 +38,33 @@ type Window struct {
 // Live reports whether the window has not expired.
 func (w *Window) Live(now time.Time) bool { return !lapsed(w.ExpiresAt, now) }
 
+// Disarmed is the end of a window.
+type Disarmed struct {
+	Cause events.Cause
+	At    time.Time
+}
+
+func (s *State) disarm(e *events.Envelope, data events.YoloDisarmed) {
+	w, session := s.Windows[e.Ref()], s.Sessions[e.Ref()]
+	delete(s.Windows, e.Ref())
+	if w == nil || session == nil {
+		return
+	}
+	if session.Disarmed = (Disarmed{Cause: data.Cause, At: e.At}); !w.Live(e.At) {
+		session.Disarmed.At = w.ExpiresAt // the authority may have been down then
+	}
+}
+
+// LastDisarmed returns how the latest window over a session ended, or the zero value.
+func (s *State) LastDisarmed(line Lineage) (last Disarmed) {
+	for _, ref := range line {
+		if session := s.Sessions[ref]; session != nil && session.Disarmed.At.After(last.At) {
+			last = session.Disarmed
+		}
+	}
+	return last
+}
+
 // Covering returns the live windows over a session, nearest first.
 func (s *State) Covering(line Lineage, now time.Time) []*Window {
 	var windows []*Window

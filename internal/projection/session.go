@@ -25,6 +25,8 @@ type Session struct {
 	// Prompted are the latest calls left to the host's own prompt, of which it
 	// has not yet said that they ran.
 	Prompted []Prompted
+	// Disarmed is how its last yolo window ended, if it has had one.
+	Disarmed Disarmed
 }
 
 // Prompted ties a host's own id for a call to its intent.

@@ -101,7 +101,7 @@ func (s *State) Apply(e events.Verified) error {
 	case events.YoloArmed:
 		s.Windows[e.Ref()] = &Window{Session: e.Ref(), ArmedBy: e.Principal, ArmedAt: e.At, ExpiresAt: data.ExpiresAt}
 	case events.YoloDisarmed:
-		delete(s.Windows, e.Ref())
+		s.disarm(&e.Envelope, data)
 	case events.PrincipalAdded:
 		s.Principals = s.Principals.with(Principal{PrincipalAdded: data, AddedAt: e.At})
 	case events.PrincipalRevoked:

@@ -99,6 +99,7 @@ func TestExpiryHoldsAcrossRestarts(t *testing.T) {
 
 	c.restartAfter(400 * 24 * time.Hour)
 	equal(t, "disarms", c.disarms(), "expired expired")
+	equal(t, "the ends of the two", c.window("day").EndedAt.Sub(c.window("child").EndedAt), 23*time.Hour)
 	c.expect("day", asks, protocol.ConfirmationUnavailable)
 	c.expect("open", asks, protocol.AutoApproved)
 

@@ -132,6 +132,9 @@ func TestBreakerCountsOverTheTreeAndAcrossACrash(t *testing.T) {
 	b.expect("grandchild", trips, protocol.GuardDenied)
 	b.expect("top", asks, protocol.ConfirmationUnavailable)
 	equal(t, "disarms", b.disarms(), "strikes")
+	if shown := b.Run("yolo", "status", "--session", "child"); !strings.Contains(shown, "tripped the breaker") {
+		t.Errorf("yolo status shows %s", shown)
+	}
 
 	b.arm("top")
 	equal(t, "strikes of a new window", b.window("top").Strikes, 0)
