@@ -2,6 +2,7 @@ package testbed
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -43,13 +44,25 @@ var built = sync.OnceValues(func() (string, error) {
 	}
 	defer lock.Close()
 
-	build := exec.Command("go", "build", "-buildvcs=false", "-o", dir+"/", "./cmd/...")
-	build.Dir, build.Env = root, append(os.Environ(), "CGO_ENABLED=0")
-	if out, err := build.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("building the programs: %w\n%s", err, out)
-	}
-	return dir, noteSources(root)
+	return dir, errors.Join(buildIfStale(root, dir), noteSources(root))
 })
+
+// buildIfStale leaves current programs alone. `go build` would touch them, and a
+// service that another package's test is running would then seem an older build.
+func buildIfStale(root, dir string) error {
+	goTool := func(args ...string) ([]byte, error) {
+		cmd := exec.Command("go", args...)
+		cmd.Dir, cmd.Env = root, append(os.Environ(), "CGO_ENABLED=0", "GOBIN="+dir)
+		return cmd.CombinedOutput()
+	}
+	if stale, err := goTool("list", "-buildvcs=false", "-f", "{{if .Stale}}{{.ImportPath}}{{end}}", "./cmd/..."); err == nil && len(stale) == 0 {
+		return nil
+	}
+	if out, err := goTool("build", "-buildvcs=false", "-o", dir+"/", "./cmd/..."); err != nil {
+		return fmt.Errorf("building the programs: %w\n%s", err, out)
+	}
+	return nil
+}
 
 // noteSources looks at every source file, so that `go test` does not reuse a
 // result after a change to the programs.
