@@ -4,6 +4,7 @@ package testbed
 
 import (
 	"context"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,6 +18,7 @@ import (
 	"github.com/agent-authority/authority/internal/creds"
 	"github.com/agent-authority/authority/internal/events"
 	"github.com/agent-authority/authority/internal/home"
+	"github.com/agent-authority/authority/internal/wholefile"
 	"github.com/agent-authority/authority/protocol"
 )
 
@@ -65,12 +67,16 @@ func (b *Bed) With(env ...string) *Bed {
 	return &with
 }
 
-// Write writes a file, and the folders above it.
+// Write writes a file, and the folders above it. A service that watches the file
+// never sees it empty or half written.
 func (b *Bed) Write(path, text string) {
 	b.T.Helper()
 	err := os.MkdirAll(filepath.Dir(path), 0o700)
 	if err == nil {
-		err = os.WriteFile(path, []byte(text), 0o600)
+		err = wholefile.Write(path, func(w io.Writer) error {
+			_, err := io.WriteString(w, text)
+			return err
+		})
 	}
 	if err != nil {
 		b.T.Fatal(err)

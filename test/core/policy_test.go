@@ -12,15 +12,23 @@ import (
 
 func TestAnEditAppliesFromTheNextDecision(t *testing.T) {
 	t.Parallel()
-	b := testbed.Serving(t, policy)
+	// The two texts are of one size and in one file, and may be of one time.
+	const allows, denies = `{"permission":{"bash":"allow"}}`, `{"permission":{"bash":"deny" }}`
+	b := testbed.Serving(t, denies)
 	agent := b.Agent()
+	file, err := os.OpenFile(b.Home.Policy(), os.O_WRONLY, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
 	for i := range 10 {
-		// The two texts are of one size, and may be of one time.
-		text, action := `{"permission":{"bash":"allow"}}`, protocol.Allow
+		text, action := allows, protocol.Allow
 		if i%2 == 1 {
-			text, action = `{"permission":{"bash":"deny" }}`, protocol.Deny
+			text, action = denies, protocol.Deny
 		}
-		b.Write(b.Home.Policy(), text)
+		if _, err := file.WriteAt([]byte(text), 0); err != nil {
+			t.Fatal(err)
+		}
 		if d := agent.Ask(t.Context(), b.Bash("s", "make")); d.Result != action {
 			t.Fatalf("edit %d: %+v", i, d)
 		}
