@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -92,6 +93,17 @@ func Start(t testing.TB, cmd *exec.Cmd) *Process {
 
 // Signal signals the process, if it still runs.
 func (p *Process) Signal(signal os.Signal) { _ = p.Cmd.Process.Signal(signal) }
+
+// Freeze is kill -STOP, and returns once every thread has stopped: until then the
+// process may still answer.
+func (p *Process) Freeze() {
+	p.t.Helper()
+	p.Signal(syscall.SIGSTOP)
+	Eventually(p.t, fmt.Sprintf("%q is frozen", p.Cmd.Args), func() bool {
+		pid, err := syscall.Wait4(p.Cmd.Process.Pid, nil, syscall.WUNTRACED|syscall.WNOHANG, nil)
+		return err == nil && pid > 0
+	})
+}
 
 // Kill is kill -9, and returns once the process is gone.
 func (p *Process) Kill() {

@@ -13,7 +13,6 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"testing"
 
 	"github.com/agent-authority/authority/internal/admin"
@@ -38,7 +37,7 @@ func TestWithNoAuthorityEveryCallIsDenied(t *testing.T) {
 	}
 	unreachable() // never started
 	b.Serve()
-	b.Server.Signal(syscall.SIGSTOP)
+	b.Server.Freeze()
 	unreachable()
 	want(t, b.Ask(b.Bash("s", "ls")), protocol.Deny, protocol.Unreachable, "frozen")
 	b.Server.Kill()

@@ -18,6 +18,7 @@ func TestAnOpenAskSurvivesAKill(t *testing.T) {
 	desk := attend(t, b.Operator(), "")
 	asker := b.Asking(b.Bash("s", "make deploy"))
 	ask := desk.offered()
+	awaitHeld(b, ask)
 	for _, end := range []func(){func() { b.Server.Kill() }, b.Stop} {
 		end()
 		b.Serve()
@@ -40,8 +41,9 @@ func TestAnAskCanBeAnsweredBeforeItsAskerIsBack(t *testing.T) {
 	b.OpenAsks(1)
 	secret := b.Asking(waiting(b.Bash("s", "make deploy PASSWORD=correct-horse-battery")))
 	asks := b.OpenAsks(2)
-	plain.Signal(syscall.SIGSTOP)
-	secret.Signal(syscall.SIGSTOP)
+	awaitHeld(b, asks...)
+	plain.Freeze()
+	secret.Freeze()
 	b.Server.Kill()
 	b.Serve()
 
@@ -65,7 +67,7 @@ func TestAnAskMovesOnFromADeadOrFrozenTerminal(t *testing.T) {
 	b := testbed.Serving(t, policy)
 	frozen, dying := console(b, "--session", "child"), console(b, "--session", "parent")
 	desk := attend(t, b.Operator(), "")
-	frozen.Signal(syscall.SIGSTOP)
+	frozen.Freeze()
 	asker := b.Asking(under("parent", b.Bash("child", "make")))
 	if line := dying.Line(); !strings.Contains(line, `"offer"`) {
 		t.Fatalf("got %s", line)

@@ -135,6 +135,16 @@ func console(b *testbed.Bed, args ...string) *testbed.Process {
 	return p
 }
 
+// awaitHeld waits until the askers know that their asks are open: only then do they
+// wait out an outage. It shows when they repeat them with a new fact.
+func awaitHeld(b *testbed.Bed, asks ...protocol.OpenAsk) {
+	b.T.Helper()
+	b.Write(b.Project+"/.authority/policy.json", "{}")
+	for _, ask := range asks {
+		testbed.Eventually(b.T, "the asker repeats its ask", func() bool { return len(eventsOf[events.IntentReceived](b, ask.ID)) > 1 })
+	}
+}
+
 // eventsOf returns the data of a call's events of one type.
 func eventsOf[T events.Data](b *testbed.Bed, id protocol.IntentID) (found []T) {
 	var none T
