@@ -25,14 +25,22 @@ func capped(b *testbed.Bed, stdin, commandLine string) *testbed.Process {
 func cappedService(t *testing.T) *testbed.Bed {
 	b := testbed.New(t)
 	b.Write(b.Home.Policy(), policy)
-	b.Server = capped(b, "", "authority serve --json")
+	b.Server = capped(b, "", "authority serve --json --listen 127.0.0.1:0")
 	b.Server.Line()
 	return b
 }
 
+// overTLS returns the machine as an agent on the network. On the socket it would
+// give up after 2 seconds, which makes heavy work a test of the machine's speed.
+func overTLS(b *testbed.Bed) *testbed.Bed {
+	b.T.Helper()
+	b.Run("creds", "add", "remote", "--role", "agent", "-o", b.Dir+"/remote.creds")
+	return b.With(creds.EnvCreds + "=" + b.Dir + "/remote.creds")
+}
+
 func TestInputPastALimitIsRefusedByName(t *testing.T) {
 	t.Parallel()
-	b := cappedService(t)
+	b := overTLS(cappedService(t))
 	for i := range 30 {
 		b.Write(fmt.Sprintf("%s/d%d/f", b.Project, i), "")
 	}
@@ -91,7 +99,8 @@ func TestAClientThatSkipsItsOwnChecksMeetsTheSameLimits(t *testing.T) {
 
 func TestAHugePolicyLoosensNothing(t *testing.T) {
 	t.Parallel()
-	b := cappedService(t)
+	operator := cappedService(t)
+	b := overTLS(operator)
 	rules := func(n int) string {
 		var text strings.Builder
 		for i := range n {
@@ -101,7 +110,7 @@ func TestAHugePolicyLoosensNothing(t *testing.T) {
 	}
 	b.Write(b.Home.Policy(), rules(1_000_000))
 	want(t, b.Ask(b.Bash("s", "touch denied")), protocol.Deny, protocol.PolicyDeny)
-	if status := b.Run("status"); !strings.Contains(status, "limit") {
+	if status := operator.Run("status"); !strings.Contains(status, "limit") {
 		t.Errorf("status does not name the limit:\n%s", status)
 	}
 	b.Write(b.Project+"/.authority/policy.json", rules(1_000_000))
@@ -112,16 +121,15 @@ func TestAHugePolicyLoosensNothing(t *testing.T) {
 	testbed.Eventually(t, "the largest policy applies", func() bool { return b.Ask(b.Bash("s", "tool39999 x")).Pattern == "tool39999 *" })
 }
 
+// It runs alone, or its goroutines would starve the clients of the other tests.
 func TestOnePrincipalsFloodLeavesAnotherServed(t *testing.T) {
-	t.Parallel()
-	b := cappedService(t)
-	b.Run("creds", "add", "flooder", "--role", "agent", "-o", b.Dir+"/flooder.creds")
+	b := overTLS(cappedService(t))
 	ctx, stop := context.WithCancel(t.Context())
 	var flood sync.WaitGroup
 	defer flood.Wait()
 	defer stop()
 	var sent atomic.Int64
-	flooder := b.Client(b.Dir + "/flooder.creds")
+	flooder := b.Agent()
 	const atOnce, atMost = 2000, 200_000
 	for range atOnce {
 		flood.Go(func() {
