@@ -95,9 +95,13 @@ func TestARestartNeitherRepeatsNorDrops(t *testing.T) {
 
 	hook.status.Store(http.StatusBadGateway)
 	r.append("b", "", events.YoloArmed{})
-	r.append("c", "", events.YoloArmed{})
+	third := r.append("c", "", events.YoloArmed{})
 	hook.attempts.await(t, 2)
-	eventually(t, "the desktop has overtaken the webhook", func() bool { return len(shown()) == 2*3 })
+	// Its command must have ended too: one that the stop cuts short is run again.
+	eventually(t, "the desktop has overtaken the webhook", func() bool {
+		noted := recall(r.config.StateFile)[desktopName]
+		return len(shown()) == 2*3 && noted.Seq == third
+	})
 	if r.stop(); r.lastMark() != first {
 		t.Fatalf("marked %d, past what was sent", r.lastMark())
 	}

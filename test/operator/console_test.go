@@ -26,7 +26,7 @@ func TestConsole(t *testing.T) {
 	s.await("from subagent reviewer on")
 	second := b.Asking(b.Bash("s1", "npm publish"))
 	s.await("2 waiting")
-	wantIn(t, s.text(), "│ git push origin 日本語")
+	s.await("│ git push origin 日本語")
 
 	s.press("g", "[session]")
 	s.write("\x15git push origin *\t")

@@ -63,7 +63,9 @@ func TestLinkExec(t *testing.T) {
 	for _, command := range []string{"say-defer", "say-junk", "say-twice", "say-other", "say-nothing", "then-fail", "then-crash", "flood"} {
 		wantEnding(t, b.Ask(b.Bash("s", command)), protocol.ConfirmationUnavailable)
 	}
-	wantIn(t, link.Output().Stderr, "exit status 1", "more than the limit", "one JSON object")
+	for _, cause := range []string{"exit status 1", "more than the limit", "one JSON object"} {
+		awaitStderr(t, link, cause)
+	}
 	if hung.Ended() {
 		t.Errorf("the hung run's ask ended: %v", hung.Wait())
 	}

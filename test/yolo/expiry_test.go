@@ -26,7 +26,7 @@ type clocked struct {
 func newClocked(t *testing.T) *clocked {
 	c := &clocked{bed: bed{testbed.New(t)}, FakeClock: clockwork.NewFakeClockAt(time.Now().Truncate(time.Second))}
 	c.Write(c.Home.Policy(), policy)
-	c.Write(c.Home.Settings(), "notify.desktop.enabled: false\n")
+	c.Write(c.Home.Settings(), noDesktop)
 	c.start()
 	return c
 }

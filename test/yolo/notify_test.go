@@ -113,12 +113,15 @@ func TestRestartNeitherRepeatsNorDropsAMessage(t *testing.T) {
 		equal(t, "yolo status shows the failure", strings.Contains(b.Run("yolo", "status", "--session", "due", form), "webhook are failing"), true)
 	}
 	b.Server.Kill()
-	h.broken.Store(false)
+	// The first stays broken, for it may yet read an attempt of the killed service.
+	mended := newWebhook(t)
+	b.Write(b.Home.Settings(), noDesktop+mended.settings)
 	b.Serve()
-	h.await(t, "armed", "due")
+	mended.await(t, "armed", "due")
 	b.arm("last")
-	_, listed := h.await(t, "armed", "last")
-	equal(t, "messages", listed, "sent:armed due:armed last:armed")
+	_, before := h.await(t, "armed", "sent")
+	_, after := mended.await(t, "armed", "last")
+	equal(t, "messages", before+" | "+after, "sent:armed | due:armed last:armed")
 
 	equal(t, "status holds the address", strings.Contains(status, hookPath), false)
 	b.Stop()

@@ -12,6 +12,8 @@ import (
 
 const policy = `{"permission": {"*": "ask", "bash": {"echo *": "allow", "touch denied*": "deny"}}}`
 
+const noDesktop = "notify.desktop.enabled: false\n"
+
 // Commands are only ever judged, but for the harmless ones of `run`'s tests.
 const (
 	asks  = "make build"
@@ -25,7 +27,7 @@ func serving(t *testing.T, settings string) bed {
 	t.Helper()
 	b := bed{testbed.New(t)}
 	b.Write(b.Home.Policy(), policy)
-	b.Write(b.Home.Settings(), "notify.desktop.enabled: false\n"+settings)
+	b.Write(b.Home.Settings(), noDesktop+settings)
 	b.Serve()
 	return b
 }

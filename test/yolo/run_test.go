@@ -2,6 +2,7 @@ package yolo
 
 import (
 	"bufio"
+	"fmt"
 	"os"
 	"strings"
 	"syscall"
@@ -85,9 +86,10 @@ func TestRunPassesOnSignals(t *testing.T) {
 	t.Parallel()
 	b := serving(t, "")
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGUSR1} {
-		cmd := b.Command("authority", "run", "--yolo", "1h", "--", "sh", "-c", "echo ready; exec cat")
+		cmd := b.Command("authority", "run", "--yolo", "1h", "--", "cat")
 		cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // away from the terminal of whoever runs the tests
 		p := testbed.Start(t, cmd)
+		fmt.Fprintln(p.Stdin, "ready")
 		p.Line()
 		p.Signal(signal)
 		wantResult(t, p.Wait(), 128+int(signal), "is closed")
