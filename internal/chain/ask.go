@@ -142,13 +142,14 @@ func (d *Desk) withCall(a *ask, try func(*decide.Call) error) error {
 }
 
 // Show returns an open ask as people see it: the real call, if that is known.
-// It is for a ledger step.
-func (d *Desk) Show(s *projection.State, open *projection.Call, now time.Time) protocol.OpenAsk {
+// It is for a ledger step, and fails for an ask that the step's own commit opens:
+// the desk gets the real call only once that is stored.
+func (d *Desk) Show(s *projection.State, open *projection.Call, now time.Time) (shown protocol.OpenAsk, ok bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	var call *decide.Call
-	if a := d.asks[open.ID]; a != nil {
-		call = a.call
+	a := d.asks[open.ID]
+	if a == nil {
+		return shown, false
 	}
-	return d.decider.Show(s, open, call, now)
+	return d.decider.Show(s, open, a.call, now), true
 }

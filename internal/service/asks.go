@@ -35,7 +35,10 @@ func (s *service) asks(r *request, body admin.AsksRequest) (admin.AsksPage, erro
 				page.Next = open.Seq
 				break
 			}
-			shown := s.desk.Show(state, open, now)
+			shown, ok := s.desk.Show(state, open, now)
+			if !ok {
+				continue
+			}
 			for _, raw := range shown.Input {
 				size += len(raw)
 			}
