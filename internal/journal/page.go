@@ -10,8 +10,9 @@ import (
 )
 
 const (
-	// tailBytes is the size at which the page of the newest events is closed.
-	tailBytes = 256 << 10
+	// tailBytes is the size at which the page of the newest events is closed. A
+	// follower less than that behind never makes JetStream load a block.
+	tailBytes = 1 << 20
 	// keptPages bounds the memory that readers cost: two pages for each of a
 	// few who read at once. Any more readers are slower, and no worse.
 	keptPages = 8
@@ -77,11 +78,11 @@ func (c *pages) endAt(head events.Seq, last commitSeq) {
 func (c *pages) extend(first events.Seq, seq commitSeq, commit []byte) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if len(c.tail.lines) >= tailBytes {
+	if len(c.tail.lines) > 0 && len(c.tail.lines)+len(commit) >= tailBytes {
 		// Only the newest closed tail is of use: to a follower just behind.
 		c.kept = slices.DeleteFunc(c.kept, func(p page) bool { return p.through()+1 == c.tail.first })
 		c.keepLocked(c.tail)
-		c.tail = page{first: first, next: seq}
+		c.tail = page{first: first, next: seq, lines: make([]byte, 0, tailBytes)}
 	}
 	c.tail.add(commit)
 }

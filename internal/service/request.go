@@ -75,11 +75,11 @@ func (s *service) admit(ctx context.Context, message bus.Request) {
 		return
 	}
 	r := &request{Request: message, ctx: ctx, gate: g, arrived: time.Now()}
-	go func() {
+	s.crew.do(func() {
 		defer s.gates.leave(g, len(message.Data))
 		body, err := s.handle(r)
 		s.reply(message.ReplyTo, body, err)
-	}()
+	})
 }
 
 func (s *service) handle(r *request) (body []byte, err error) {

@@ -68,6 +68,7 @@ type service struct {
 	node   *node
 	policy policyWatch
 	gates  gates
+	crew   crew
 	// snapshotAt is the last event in the latest snapshot.
 	snapshotAt atomic.Uint64
 	// warnings are those of the start.
@@ -84,6 +85,7 @@ func Run(ctx context.Context, config Config) error {
 	s := &service{Config: config, startedAt: config.Now().UTC(), built: version.Built()}
 	ctx, s.stop = context.WithCancel(ctx)
 	defer s.stop()
+	s.crew = newCrew(ctx)
 
 	var err error
 	if s.first, err = config.Settings(); err != nil {

@@ -1,0 +1,47 @@
+package service
+
+import "context"
+
+// maxIdle is enough for the requests that one commit releases together.
+const maxIdle = maxJudging
+
+// crew gives each job a goroutine of its own, and reuses them: on a new one,
+// growing the stack that a judgement needs costs as much as the judgement.
+type crew struct {
+	ended <-chan struct{}
+	jobs  chan func()
+	idle  chan struct{}
+}
+
+func newCrew(ctx context.Context) crew {
+	return crew{ended: ctx.Done(), jobs: make(chan func()), idle: make(chan struct{}, maxIdle)}
+}
+
+// do starts job, and never waits.
+func (c crew) do(job func()) {
+	select {
+	case c.jobs <- job:
+	default:
+		go func() {
+			for job := job; job != nil; job = c.next() {
+				job()
+			}
+		}()
+	}
+}
+
+// next waits for a job. It returns nil if enough others wait, or at the end.
+func (c crew) next() func() {
+	select {
+	case c.idle <- struct{}{}:
+		defer func() { <-c.idle }()
+	default:
+		return nil
+	}
+	select {
+	case job := <-c.jobs:
+		return job
+	case <-c.ended:
+		return nil
+	}
+}
