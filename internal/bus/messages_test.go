@@ -126,9 +126,6 @@ func TestAClientComesBackAfterARestart(t *testing.T) {
 		if c.Publish(c.subject(), nil) == nil {
 			t.Error("a request was kept for later")
 		}
-		if r.options.Listen != "" {
-			r.options.Listen = r.Addresses()[0]
-		}
 		r.start().open()
 		eventually(t, "the client is back", c.IsConnected)
 		c.echo()

@@ -13,6 +13,7 @@ import (
 	"github.com/agent-authority/authority/internal/creds"
 	"github.com/agent-authority/authority/internal/home"
 	"github.com/agent-authority/authority/internal/keys"
+	"github.com/agent-authority/authority/internal/testport"
 	"github.com/agent-authority/authority/protocol"
 )
 
@@ -72,7 +73,7 @@ func open(t testing.TB, listen string) *rig { return prepare(t, listen).start().
 // onBoth runs a test over the socket and over TLS.
 func onBoth(t *testing.T, test func(*testing.T, *rig)) {
 	t.Parallel()
-	for name, listen := range map[string]string{"socket": "", "tls": "127.0.0.1:0"} {
+	for name, listen := range map[string]string{"socket": "", "tls": testport.Keep(t)} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			test(t, open(t, listen))

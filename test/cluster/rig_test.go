@@ -16,6 +16,7 @@ import (
 	"github.com/agent-authority/authority/internal/events"
 	"github.com/agent-authority/authority/internal/home"
 	"github.com/agent-authority/authority/internal/testbed"
+	"github.com/agent-authority/authority/internal/testport"
 	"github.com/agent-authority/authority/protocol"
 )
 
@@ -44,9 +45,10 @@ func check(t testing.TB, err error) {
 	}
 }
 
-func freeAddresses(t testing.TB, n int) []string {
-	addresses, err := cluster.LoopbackAddresses(n)
-	check(t, err)
+func freeAddresses(t testing.TB, n int) (addresses []string) {
+	for range n {
+		addresses = append(addresses, testport.KeepPair(t))
+	}
 	return addresses
 }
 

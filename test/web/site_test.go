@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/agent-authority/authority/internal/testbed"
+	"github.com/agent-authority/authority/internal/testport"
 )
 
 const policy = `{"permission": {
@@ -32,12 +33,14 @@ type site struct {
 func newSite(t *testing.T) *site {
 	t.Helper()
 	t.Parallel()
-	return serve(testbed.Serving(t, policy), "--listen", "127.0.0.1:0")
+	return serve(testbed.Serving(t, policy), "--listen", testport.Keep(t))
 }
 
 func serve(b *testbed.Bed, flags ...string) *site {
 	b.T.Helper()
-	s := &site{Bed: b, process: b.Feed("", "authority", append([]string{"web", "--json"}, flags...)...), client: http.DefaultClient}
+	s := &site{Bed: b, process: b.Feed("", "authority", append([]string{"web", "--json"}, flags...)...)}
+	// Any test that closes an httptest server breaks the default transport's connections.
+	s.client = &http.Client{Transport: &http.Transport{}}
 	s.link = testbed.Parse[struct{ URL string }](b.T, s.process.Line()).URL
 	s.origin, _, _ = strings.Cut(s.link, "/sign-in#")
 	s.address = s.origin
