@@ -56,8 +56,12 @@ func aNewClusterHasThePreset(r *rig) {
 	r.agent = r.enrol("a", protocol.RoleAgent)
 	want(r.T, r.ask("s", "git status"), protocol.PolicyAllow)
 	want(r.T, r.ask("s", "frobnicate"), protocol.ConfirmationUnavailable)
-	text := r.Run("status")
-	for part, times := range map[string]int{": leads": 1, ": follows, current": 2, "preset:balanced/policy.json": 1, "does not read": 1} {
+	var text string
+	testbed.Eventually(r.T, "the status has both followers current", func() bool {
+		text = r.Run("status") // a node that has stalled for a second is shown as down
+		return strings.Count(text, ": follows, current") == 2
+	})
+	for part, times := range map[string]int{": leads": 1, "preset:balanced/policy.json": 1, "does not read": 1} {
 		if strings.Count(text, part) != times {
 			r.T.Errorf("want %q %d times in:\n%s", part, times, text)
 		}
