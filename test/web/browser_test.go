@@ -143,16 +143,25 @@ func (p *tab) control(name string) string {
 // press clicks with the mouse, once the control can be clicked.
 func (p *tab) press(name string) {
 	p.t.Helper()
+	p.work(name, func(x, y float64) { p.do(chromedp.MouseClickXY(x, y)) })
+}
+
+// work repeats a gesture, given the control's middle, until the control gets a
+// click from it. If the page shifts or holds the control meanwhile, the gesture is
+// kept from the page: it could work another control, or be taken for a hasty one.
+func (p *tab) work(name string, gesture func(x, y float64)) {
+	p.t.Helper()
 	testbed.Eventually(p.t, "a click lands on "+name, func() bool {
 		at := evaluate[[]float64](p, `((b) => {
 			if (!b || b.disabled) return [];
 			b.scrollIntoView({block: "nearest"});
 			window.landed = false;
-			// If the page shifts meanwhile, the click must not work another control.
 			window.aim?.abort();
 			window.aim = new AbortController();
+			let held = false;
+			new MutationObserver(() => (held = true)).observe(b, {attributeFilter: ["disabled"]});
 			document.addEventListener("click", (click) => {
-				window.landed = click.composedPath().includes(b);
+				window.landed = !held && click.composedPath().includes(b);
 				if (window.landed) return;
 				click.preventDefault();
 				click.stopImmediatePropagation();
@@ -163,7 +172,7 @@ func (p *tab) press(name string) {
 		if len(at) == 0 {
 			return false
 		}
-		p.do(chromedp.MouseClickXY(at[0], at[1]))
+		gesture(at[0], at[1])
 		landed, err := chromedp.Run(p.ctx, chromedp.Evaluate[bool]("window.landed !== false"))
 		return landed || err != nil // the click may have loaded the page again
 	})

@@ -58,7 +58,8 @@ func TestDenyingWithAReasonByKeyboard(t *testing.T) {
 		p.do(chromedp.KeyEvent(kb.Tab))
 		return evaluate[bool](p, `document.activeElement.matches("article input")`)
 	})
-	p.do(chromedp.KeyEvent("open a pull request" + kb.Enter))
+	p.do(chromedp.KeyEvent("open a pull request"))
+	p.work("Deny", func(_, _ float64) { p.do(chromedp.KeyEvent(kb.Enter)) })
 	if d := wantEnd(t, shim, protocol.UserDenied); !strings.Contains(d.Reason, "open a pull request") {
 		t.Errorf("got %+v", d)
 	}
@@ -84,6 +85,7 @@ func TestGrantingAnEditedPatternAndRevokingIt(t *testing.T) {
 
 	p.until(`!document.querySelector("dialog")`)
 	p.press("Sessions")
+	p.sees("Other grants")
 	p.sees(`bash "make b*"`)
 	p.press("Revoke")
 	p.stopsSeeing("Other grants")
@@ -95,10 +97,13 @@ func TestGrantingAnEditedPatternAndRevokingIt(t *testing.T) {
 func TestANewAskMovesNothingAndAHastyTapAnswersNothing(t *testing.T) {
 	s := newSite(t)
 	p := s.page()
-	// It taps every answer in the very moment that an ask appears.
+	// It taps every answer in the very moment that an ask appears. The page's clock
+	// stands still until its task ends, so that a slow machine draws out no moment.
 	evaluate[chromedp.Void](p, `window.taps = 0; new MutationObserver(() => {
 		for (const b of document.querySelectorAll("article button")) { b.click(); window.taps++; }
-	}).observe(document.getElementById("reading"), {childList: true}); undefined`)
+	}).observe(document.getElementById("reading"), {childList: true});
+	const clock = performance.now.bind(performance);
+	performance.now = () => (window.moment ??= (setTimeout(() => delete window.moment), clock())); undefined`)
 	first := s.Asking(s.Bash("s1", "make first"))
 	p.until(p.control("Allow once") + "?.disabled === false")
 	place := "JSON.stringify(" + p.control("Allow once") + ".getBoundingClientRect())"
@@ -129,12 +134,33 @@ func TestAnAskSettledElsewhereStaysWhileItsReasonIsTyped(t *testing.T) {
 	s.Run("approve", string(id))
 	p.reads("Settled without you: allowed once")
 	p.do(chromedp.KeyEvent(" now" + kb.Enter))
-	// Not with the mouse: its press takes the focus from the reason, upon which
-	// the page moves on and the row may be gone before the release.
-	evaluate[chromedp.Void](p, "("+p.control("make second")+").click()")
+
+	// A press on the queue takes the focus from the reason, but the row stays under
+	// it. These are the page's own events, so that no shift can make them miss.
+	evaluate[chromedp.Void](p, "window.row = "+p.control("make second")+`;
+		row.dispatchEvent(new PointerEvent("pointerdown", {bubbles: true})); row.focus()`)
+	s.Asking(s.Bash("s1", "make third"))
+	p.sees("make third")
+	if !evaluate[bool](p, `row.isConnected && document.querySelector("article input").value === "not now"`) {
+		t.Fatal("the page moved on in the middle of a press")
+	}
+	evaluate[chromedp.Void](p, `row.dispatchEvent(new PointerEvent("pointerup", {bubbles: true})); row.click()`)
 	p.reads("make second")
 	p.press("Allow once")
 	wantEnd(t, second, protocol.UserApproved)
+	p.reads("make third")
+}
+
+// The list of open asks and the news of an end reach the server by different ways.
+func TestHowAnAskEndedMayComeAfterItsEnd(t *testing.T) {
+	s := newSite(t)
+	p := s.page()
+	_, id := s.waiting("make deploy")
+	p.fill("article input", "not")
+	evaluate[chromedp.Void](p, `import("/page/state.js").then(({state}) => { state.cards.clear(); })`)
+	p.reads("Settled without you: no longer open")
+	s.Run("approve", string(id))
+	p.reads("Settled without you: allowed once")
 }
 
 func TestADialogThatOutlastsItsAskSendsNothing(t *testing.T) {
@@ -193,7 +219,6 @@ func TestMarkupAndHiddenCharactersStayText(t *testing.T) {
 
 func TestThePageRecoversFromRestarts(t *testing.T) {
 	s := newSite(t)
-	s = s.restart(s.Bed) // a sign-in is kept only for a port that was asked for
 	p := s.page()
 	shim, _ := s.waiting("make deploy")
 	p.reads("make deploy")

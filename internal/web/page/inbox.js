@@ -16,8 +16,18 @@ const answered = new Set();
 let wanted = "";
 let listed = 50;
 let waiting = 0;
+/** True while a row is pressed. Moving on to another ask would take it away. */
+let pressing = false;
 
 const empty = h("div", { class: "panel empty" });
+
+byId("lists").onpointerdown = () => (pressing = true);
+for (const end of ["pointerup", "pointercancel", "contextmenu"]) {
+  addEventListener(end, () => {
+    if (pressing) setTimeout(drawInbox); // after the click
+    pressing = false;
+  }, true);
+}
 
 /** @param {string} id */
 export function want(id) {
@@ -56,8 +66,8 @@ function choose() {
   if (reading) {
     const { id, summary } = reading.card;
     const latest = state.cards.get(id);
-    if (!latest && !reading.answering) reading.outcome ||= outcomeOf(id) || "no longer open";
-    if (reading.isPinned || (reading.answering && !reading.outcome)) return;
+    if (!latest && !reading.answering) reading.outcome = outcomeOf(id) || reading.outcome || "no longer open";
+    if (reading.isPinned || pressing || (reading.answering && !reading.outcome)) return;
     if (!reading.outcome) {
       if (latest !== reading.card) turnTo(id);
       return;
