@@ -45,7 +45,7 @@ type ask struct {
 func (d *Desk) take(stored *projection.Call, line projection.Lineage) *ask {
 	a := &ask{
 		id: stored.ID, owner: stored.Session.Principal, expiresAt: stored.Ask.ExpiresAt, line: line, wake: make(chan struct{}, 1),
-		askers: map[string]*peer{}, offers: map[string]offer{},
+		askers: map[string]*peer{}, offers: map[string]offer{}, graceEnds: d.attendance.backBy,
 	}
 	a.ctx, a.end = context.WithCancel(d.ctx)
 	d.asks[a.id] = a

@@ -25,7 +25,7 @@ func (d *Desk) Decide(by protocol.Principal, call *decide.Call, asker Asker) (pr
 	var line projection.Lineage
 	err := d.ledger.Do(ledger.Step{
 		By:      by,
-		Command: decide.Intent{Call: call, Full: d.full(by), Attended: d.Terminals() > 0 || d.bus.Unsettled()},
+		Command: decide.Intent{Call: call, Full: d.full(by), Attended: d.attended() || d.bus.Unsettled()},
 		Read: func(s *projection.State, now time.Time) error {
 			if stored := s.Calls[call.ID()]; stored != nil {
 				open, line, reply.Pending = *stored, s.Lineage(stored.Session), pendingUntil(stored.Ask.ExpiresAt, now)

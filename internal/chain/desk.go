@@ -31,8 +31,8 @@ const (
 	// silenceLimit.
 	deafLimit    = 1500 * time.Millisecond
 	silenceLimit = 4 * protocol.RepeatEvery
-	// returnGrace is how long, after a restart, an ask that was open waits for
-	// its terminal or link to come back before it moves on.
+	// returnGrace is how long, after a restart, an ask waits for a terminal or
+	// link to come back before it moves on.
 	returnGrace = protocol.RepeatEvery + 2*time.Second
 	checkEvery  = 500 * time.Millisecond
 )
@@ -56,7 +56,8 @@ type Desk struct {
 	ledger  *ledger.Ledger
 	decider *decide.Decider
 	// changed says that something may have settled asks without an answer.
-	changed chan struct{}
+	changed    chan struct{}
+	attendance *attendance
 
 	// mu guards the maps, and every ask and terminal in them. It is taken on
 	// the ledger's loop, so it is never held while waiting for that.
@@ -69,11 +70,12 @@ type Desk struct {
 }
 
 // New returns a Desk whose work ends with ctx. Open asks stay open in the log.
-func New(ctx context.Context, realm protocol.Realm, bus Bus, l *ledger.Ledger, decider *decide.Decider) *Desk {
+// It notes in attendedFile, unless that is empty, whether a terminal is attached.
+func New(ctx context.Context, realm protocol.Realm, bus Bus, l *ledger.Ledger, decider *decide.Decider, attendedFile string) *Desk {
 	return &Desk{
 		ctx: ctx, realm: realm, bus: bus, ledger: l, decider: decider, changed: make(chan struct{}, 1),
 		asks: map[protocol.IntentID]*ask{}, byReplyTo: map[string]*ask{}, terminals: map[string]*terminal{},
-		heldBytes: map[protocol.Principal]int{},
+		heldBytes: map[protocol.Principal]int{}, attendance: recallAttendance(attendedFile),
 	}
 }
 
@@ -94,6 +96,7 @@ func (d *Desk) Run() {
 				continue
 			}
 			d.dropGoneTerminals(now)
+			d.noteAttendance()
 			var all sync.WaitGroup // at once, so that their events share commits
 			for _, a := range d.abandoned(now) {
 				all.Go(func() {

@@ -55,6 +55,7 @@ func (d *Desk) Attach(by projection.Principal, request protocol.Attach) error {
 		send(d.bus, t.subject, protocol.TerminalMessage{Settled: &decision})
 	}
 
+	defer d.noteAttendance() // once the lock is free
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	known := d.terminals[t.subject]

@@ -172,11 +172,11 @@ func (s *service) assemble(ctx context.Context) (err error) {
 	if s.ledger, err = ledger.Open(ctx, config); err != nil {
 		return err
 	}
-	reach := cluster.Reach{Bus: s.bus}
+	reach, attendedFile := cluster.Reach{Bus: s.bus}, s.Home.Path("attended")
 	if n := s.node; n != nil {
 		n.peers, err = cluster.Meet(s.bus.Log(), n.member, n.describe)
-		reach.Peers = n.peers
+		reach.Peers, attendedFile = n.peers, ""
 	}
-	s.desk = chain.New(ctx, s.first.Realm, reach, s.ledger, s.decider)
+	s.desk = chain.New(ctx, s.first.Realm, reach, s.ledger, s.decider, attendedFile)
 	return err
 }

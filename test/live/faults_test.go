@@ -2,6 +2,7 @@ package live
 
 import (
 	"context"
+	"os"
 	"strings"
 	"sync"
 	"syscall"
@@ -59,6 +60,44 @@ func TestAnAskCanBeAnsweredBeforeItsAskerIsBack(t *testing.T) {
 	want(t, secret.Decision(), protocol.Allow, protocol.UserApproved)
 	if result := approval.Wait(); result.Exit != 0 {
 		t.Error(result)
+	}
+}
+
+func TestANewAskWaitsForAConsoleThatIsComingBack(t *testing.T) {
+	t.Parallel()
+	b := testbed.Serving(t, policy)
+	deniedAtOnce := func() bool {
+		d := b.Ask(b.Bash("s", "make"))
+		want(t, d, protocol.Deny, protocol.ConfirmationUnavailable)
+		return len(eventsOf[events.AskOpened](b, d.ID)) == 0
+	}
+	b.Stop()
+	if b.Serve(); !deniedAtOnce() {
+		t.Error("it waited, though no terminal was ever attached")
+	}
+
+	slow := console(b)
+	testbed.Eventually(t, "it has heard that it is attached", func() bool { return strings.Contains(slow.Output().Stderr, "attached") })
+	for _, end := range []func(){func() { b.Server.Kill() }, b.Stop} {
+		slow.Freeze()
+		end()
+		b.Serve()
+		asker := b.Asking(b.Bash("s", "make"))
+		id := string(b.OpenAsks(1)[0].ID)
+		slow.Signal(syscall.SIGCONT)
+		testbed.Eventually(t, "the ask is offered", func() bool { return strings.Contains(slow.Output().Stdout, id) })
+		b.Run("approve", id)
+		want(t, asker.Decision(), protocol.Allow, protocol.UserApproved)
+	}
+
+	slow.Kill()
+	testbed.Eventually(t, "the console is forgotten", func() bool {
+		_, err := os.Stat(b.Home.Path("attended"))
+		return err != nil
+	})
+	b.Stop()
+	if b.Serve(); !deniedAtOnce() {
+		t.Error("it waited for a console that had left")
 	}
 }
 
