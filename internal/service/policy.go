@@ -58,8 +58,9 @@ func (s *service) stamp() stamp {
 	return st
 }
 
-func (st stamp) settled() bool {
-	return time.Since(st.policy.Newest()).Abs() > coarseTime && time.Since(st.settingsTime).Abs() > coarseTime
+// settled reports whether any edit after a moment will change the stamp.
+func (st stamp) settled(at time.Time) bool {
+	return at.Sub(st.policy.Newest()).Abs() > coarseTime && at.Sub(st.settingsTime).Abs() > coarseTime
 }
 
 // writeStarter gives a home with no policy at all the default preset, and one
@@ -104,7 +105,7 @@ func (s *service) reloadPolicy(by protocol.Principal) error {
 
 // readPolicy puts the files in force. The caller holds the lock.
 func (s *service) readPolicy(by protocol.Principal) error {
-	w, seen := &s.policy, s.stamp()
+	w, began, seen := &s.policy, time.Now(), s.stamp()
 	first := w.settings.Realm == ""
 	sources := policyfiles.Read(s.Home)
 	if lostText(w.sources, sources) || w.stamp.settingsSize > 0 && seen.settingsSize == 0 {
@@ -117,7 +118,7 @@ func (s *service) readPolicy(by protocol.Principal) error {
 			loaded = s.first
 		}
 	}
-	if !seen.settled() {
+	if !seen.settled(began) {
 		seen.taken = false
 	}
 
