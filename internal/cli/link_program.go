@@ -24,8 +24,8 @@ const (
 	// authority takes for a reply.
 	maxLinkReason = 4000
 	// linkOutputWait is how long a program that has ended may leave its output
-	// open to a child of its own.
-	linkOutputWait = 250 * time.Millisecond
+	// open to a child of its own. What we have not read by then is lost.
+	linkOutputWait = 2 * time.Second
 )
 
 // linkProgram rules on asks by running a command for each.
