@@ -110,7 +110,7 @@ func (s *service) readPolicy(by protocol.Principal) error {
 	sources := policyfiles.Read(s.Home)
 	if lostText(w.sources, sources) || w.stamp.settingsSize > 0 && seen.settingsSize == 0 {
 		time.Sleep(saveTime)
-		seen, sources = s.stamp(), policyfiles.Read(s.Home)
+		began, seen, sources = time.Now(), s.stamp(), policyfiles.Read(s.Home)
 	}
 	loaded, settingsFault := s.Settings()
 	if settingsFault != nil {
