@@ -122,7 +122,7 @@ func appendWritten(values []ruleset.Value, u *shell.Unit, prefix string) []rules
 		values = append(values, ruleset.Value{Text: prefix + u.Short})
 	}
 	for _, text := range u.Marked {
-		values = append(values, ruleset.Value{Text: prefix + text})
+		values = append(values, ruleset.Value{Text: prefix + text, Marked: prefix == ""})
 	}
 	return values
 }

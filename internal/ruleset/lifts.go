@@ -69,5 +69,5 @@ func (l Lifts) covers(grant Grant, home string, values []Value) bool {
 	default:
 		matches = Compile(grant.Pattern, home).Match
 	}
-	return slices.ContainsFunc(values, func(v Value) bool { return !v.NoAllow && matches(v.Text) })
+	return slices.ContainsFunc(values, func(v Value) bool { return !v.NoAllow && v.heeds(grant.Pattern) && matches(v.Text) })
 }

@@ -1,6 +1,10 @@
 package ruleset
 
-import "github.com/agent-authority/authority/protocol"
+import (
+	"strings"
+
+	"github.com/agent-authority/authority/protocol"
+)
 
 // The surfaces that are not simply the name of a tool, and those of the tools
 // whose values the language defines.
@@ -81,4 +85,9 @@ type Value struct {
 	Text string
 	// NoAllow hides this spelling from allow rules and from grants.
 	NoAllow bool
+	// Marked says that Text starts with a mark, such as "(script)".
+	Marked bool
 }
+
+// heeds keeps a pattern such as "* rm *" from taking a mark for a program.
+func (v Value) heeds(pattern string) bool { return !v.Marked || strings.HasPrefix(pattern, "(") }

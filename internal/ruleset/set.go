@@ -97,7 +97,7 @@ func (t *table) later(best *Rule, specific bool, values []Value) *Rule {
 	for _, value := range values {
 		t.index.each(value.Text, func(id int) bool {
 			rule := t.rules[id]
-			if value.NoAllow && rule.Action == protocol.Allow || specific && rule.CatchAll() {
+			if value.NoAllow && rule.Action == protocol.Allow || specific && rule.CatchAll() || !value.heeds(rule.Pattern) {
 				return true
 			}
 			if best == nil || rule.Position > best.Position {
