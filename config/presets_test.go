@@ -37,11 +37,17 @@ func under(t *testing.T, name string) *offline.Judge {
 	}}
 }
 
-func TestWorkdayUnderBalanced(t *testing.T) {
+func TestWorkdaysUnderBalanced(t *testing.T) {
+	for _, day := range []string{"workday", "workday-polyglot"} {
+		t.Run(day, func(t *testing.T) { workday(t, day) })
+	}
+}
+
+func workday(t *testing.T, day string) {
 	t.Parallel()
 	j, places := under(t, "balanced"), strings.NewReplacer("{CWD}", project, "{HOME}", userHome)
 	var needless []string
-	for _, c := range conformance.Load(t, "workday") {
+	for _, c := range conformance.Load(t, day) {
 		for key, raw := range c.Input {
 			c.Input[key] = json.RawMessage(places.Replace(string(raw)))
 		}

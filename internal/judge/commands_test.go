@@ -143,11 +143,18 @@ func TestMarkedTexts(t *testing.T) {
 	w.expect(t, protocol.Allow,
 		"npm run lint", "npm -w a run -s lint -- b", "pnpm --filter=a lint", "pnpm -r run lint", "yarn workspace a lint", "bun run lint",
 		"npx --no-install tsc -b", "pnpm -F a exec tsc", "yarn tsc", "./node_modules/.bin/tsc -b",
-		"python3 -u -m ruff", "uv run --frozen ruff", "poetry run python -m ruff", ".venv/bin/ruff check", ".venv/bin/python -m ruff",
+		"python3 -u -m ruff", "python3.12 -m ruff", "uv run --frozen ruff", "poetry run python -m ruff", ".venv/bin/ruff check", ".venv/bin/python -m ruff",
 	)
 	w.expect(t, protocol.Ask,
 		"npx lint", "npx ruff", "npm run tsc", "npx -p a tsc", "npx tsc@1", "npm -w lint publish", "pnpm --filter $F lint", "pnpm -F {a,b} lint",
 		"npm --script-shell=a run lint", "yarn workspace lint add", "uv run --with a ruff", "python ruff", "python -c a -m ruff",
-		"python -X -m ruff", "./npm run lint", "a/.venv/bin/ruff", "(script) lint",
+		"python -X -m ruff", "python3.x -m ruff", "./npm run lint", "a/.venv/bin/ruff", "(script) lint",
 	)
+}
+
+func TestOnlyARuleForAMarkMeetsIt(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, global(`{"bash": {"* rm *": "allow", "* curl *": "allow", "* pytest *": "allow"}}`), conformance.Disk{})
+	w.expect(t, protocol.Allow, "git rm a", "uv run pytest")
+	w.expect(t, protocol.Ask, "rm -rf build", "curl localhost:80", ".venv/bin/pytest")
 }

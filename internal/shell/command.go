@@ -79,22 +79,11 @@ func (w *walker) run(words []Word) *Unit {
 		w.suspectAction(p, u.Words)
 	}
 	w.markLaunch(words, u)
-	if p.removes && u.Standard && showsAllArguments(u) && onlyTemporary(p, u.Words) {
-		u.Marked = []string{temporaryMark + " " + u.Text}
+	if p.removes && u.Standard && showsAllArguments(u) {
+		markRemoval(p, u)
 	}
 	w.spell(name, u)
 	return u
-}
-
-// onlyTemporary reports whether each operand is the very output of mktemp. A path
-// below one does not count: if mktemp failed, it starts at the root.
-func onlyTemporary(p *program, words []Word) bool {
-	for s := p.scan(words); s.next(); {
-		if word := &words[s.last]; (s.operand || word.Unknown) && word.Temporary != temporaryName {
-			return false
-		}
-	}
-	return true
 }
 
 // spell gives a unit its normalised texts.

@@ -18,11 +18,18 @@ type launcher struct {
 	marks []string
 }
 
+func launcherNamed(name string) *launcher {
+	if minor, found := strings.CutPrefix(name, versionedLauncher+"."); found && minor != "" && strings.Trim(minor, "0123456789") == "" {
+		name = versionedLauncher
+	}
+	return launchers[name]
+}
+
 // markLaunch gives a unit that starts a script or tool the texts that name it,
 // whichever launcher it uses. words has the program and its arguments.
 func (w *walker) markLaunch(words []Word, u *Unit) {
 	directory, _ := path.Split(u.Path)
-	l, local := launchers[u.Program], toolDirectories[strings.TrimPrefix(directory, "./")]
+	l, local := launcherNamed(u.Program), toolDirectories[strings.TrimPrefix(directory, "./")]
 	if l == nil && local != "" {
 		w.mark(u, local+" "+u.Program, words[1:], true)
 	}

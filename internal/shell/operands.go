@@ -50,6 +50,7 @@ func (w *walker) operands(p *program, words []Word, u *Unit, at place) {
 	}
 	for i := range words {
 		switch word := &words[i]; {
+		case p.labels && u.Standard && isLabel(word.Value):
 		case !hasText || word.text&text != text:
 			w.arg(word, role, use, u, at)
 			w.revisionPath(p, word, u, at)
@@ -60,6 +61,11 @@ func (w *walker) operands(p *program, words []Word, u *Unit, at place) {
 	for i := range read.files {
 		w.arg(&read.files[i], Operand, use, u, at)
 	}
+}
+
+// isLabel knows //pkg:name and //pkg/... by what a path seldom has.
+func isLabel(text string) bool {
+	return strings.HasPrefix(text, "//") && (strings.Contains(text, ":") || strings.HasSuffix(text, "/..."))
 }
 
 // arguments is what one reading of a command's options found.

@@ -44,6 +44,8 @@ type program struct {
 	// fetches says that its operands are URLs, and that none of its listed options
 	// sends a request anywhere else.
 	fetches bool
+	// labels says that an argument that starts with // names a target, not a file.
+	labels bool
 	// removes says that its operands are files that it deletes.
 	removes bool
 
@@ -193,7 +195,8 @@ var programs = byName(map[string]*program{
 			--cookie= --cookie-jar=`,
 	})},
 
-	"rm": {removes: true},
+	"rm":             {removes: true},
+	"bazel bazelisk": {labels: true},
 
 	"echo":   {onlyText: true},
 	"printf": {onlyText: true, options: table(lists{namesVariable: "-v="})},
@@ -223,12 +226,26 @@ var programs = byName(map[string]*program{
 // The marks, with which a text says what a command does however it is started.
 // No command can be written so: bash refuses the parentheses.
 const (
-	scriptMark    = "(script)"
-	nodeMark      = "(node)"
-	pythonMark    = "(python)"
-	loopbackMark  = "(loopback)"
-	temporaryMark = "(temporary)"
+	scriptMark     = "(script)"
+	nodeMark       = "(node)"
+	pythonMark     = "(python)"
+	loopbackMark   = "(loopback)"
+	temporaryMark  = "(temporary)"
+	disposableMark = "(disposable)"
 )
+
+// What a build or a test run makes again. A name in outputFolders counts only at
+// the start of a path, since src/build may well be source.
+var (
+	outputFolders = strings.Fields("build target out coverage htmlcov .cache")
+	outputNames   = strings.Fields(`dist node_modules __pycache__ *.egg-info .pytest_cache .mypy_cache .ruff_cache .tox .coverage
+		.next .nuxt .svelte-kit .turbo .parcel-cache .nyc_output .dart_tool .zig-cache zig-out _build`)
+	// outputOnlyWhole may hold a project's scripts too, so nothing in it counts.
+	outputOnlyWhole = []string{"bin", "obj"}
+)
+
+// scratchFolder holds files that nobody means to keep.
+const scratchFolder = "/tmp/"
 
 // launchers is keyed by base name.
 var launchers = func() map[string]*launcher {
@@ -259,6 +276,9 @@ var launchers = func() map[string]*launcher {
 		"uv poetry pdm pipenv": launch("", verbs{"run": environment}),
 	})
 }()
+
+// versionedLauncher is also installed with a minor version, as python3.12.
+const versionedLauncher = "python3"
 
 // toolDirectories hold a project's own tools.
 var toolDirectories = byName(map[string]string{"node_modules/.bin/": nodeMark, ".venv/bin/ venv/bin/": pythonMark})
