@@ -35,6 +35,8 @@ type Call struct {
 	Tokens []Path
 	// Suspected is what the line's floored units seem to run, or nil.
 	Suspected *Call
+	// Again is the line's loops and functions in their other directories, or nil.
+	Again *Call
 	// Targets stand for the tool on its own surface, where its paths do not.
 	// Each is one access, for which any of its spellings may meet a rule.
 	Targets [][]string
@@ -216,6 +218,10 @@ func (b *builder) take(line *shell.Line) {
 	b.call.Tokens = append(make([]Path, 0, len(line.Args)+len(b.call.Tokens)), b.call.Tokens...)
 	for i := 0; i < len(line.Args) && b.err == nil; i++ {
 		b.word(&line.Args[i])
+	}
+	if line.Again != nil {
+		again := b.nested(func() { b.take(line.Again) })
+		b.call.Again = again
 	}
 }
 

@@ -19,9 +19,15 @@ func (b *builder) word(arg *shell.Arg) {
 	}
 	b.unknownPlace(arg, like)
 	b.wordAt(arg, arg.Base, like)
-	if arg.OtherBase != "" && !path.IsAbs(arg.Word.Value) {
-		like.Strayed = arg.Strayed
+	if path.IsAbs(arg.Word.Value) {
+		return
+	}
+	if arg.OtherBase != "" {
 		b.wordAt(arg, arg.OtherBase, like)
+	}
+	like.Strayed = true
+	for _, base := range arg.Strays {
+		b.wordAt(arg, base, like)
 	}
 }
 

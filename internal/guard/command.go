@@ -81,9 +81,10 @@ func (s *search) unit(u *shell.Unit, defined functions) {
 	}
 	for round := 0; round < rounds && s.spend(len(u.Words)); round++ {
 		for args := range s.fed(u, round) {
-			(&command{search: s, unit: u, base: u.Base, args: args}).run(p, args)
-			if u.OtherBase != "" {
-				(&command{search: s, unit: u, base: u.OtherBase, args: args}).run(p, args)
+			for base := range u.Bases() {
+				if base == u.Base || s.spend(len(args)) {
+					(&command{search: s, unit: u, base: base, args: args}).run(p, args)
+				}
 			}
 		}
 	}

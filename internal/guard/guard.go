@@ -138,6 +138,13 @@ func (s *search) toolPaths(in protocol.Intent, call *access.Call) {
 func (s *search) line(call *access.Call) {
 	defined := functionsOf(call.Line)
 	s.forkBombs(call.Line, defined)
+	s.commands(call, defined)
+	if call.Again != nil {
+		s.commands(call.Again, defined)
+	}
+}
+
+func (s *search) commands(call *access.Call, defined functions) {
 	for _, u := range call.Line.Units {
 		if !s.spend(1) {
 			return

@@ -256,8 +256,8 @@ func subjectOf(u *shell.Unit, word string) string {
 func (s *search) eachPlace(a *shell.Arg, visit func(file arg, base string)) {
 	for round := range max(1, len(a.Word.Possible)) {
 		file := s.argOf(a.Word, round)
-		if visit(file, a.Base); a.OtherBase != "" {
-			visit(file, a.OtherBase)
+		for base := range a.Bases() {
+			visit(file, base)
 		}
 	}
 }

@@ -19,6 +19,9 @@ type Case struct {
 	checks []check
 	// hiddenDenies are the denied accesses that opaque commands seem to make.
 	hiddenDenies []check
+	// strayDenies are the denied paths that a cd leads to if it outlasts its if, loop,
+	// eval or function. They count while the guard is on.
+	strayDenies []check
 	// exempted says that a read outside the root passed as infrastructure.
 	exempted bool
 	// trip is what the guard has against the call, whether or not it is on.
@@ -64,6 +67,7 @@ func (p *Policy) Examine(q protocol.Query, f *protocol.Facts) (*Case, *protocol.
 	if call.Suspected != nil {
 		c.examineSuspected()
 	}
+	c.examineStrays()
 	if q.Unsandboxed {
 		c.add(check{kind: KindSandbox, surface: ruleset.Sandbox, value: cmp.Or(call.Command, call.Tool)})
 	}
@@ -143,7 +147,9 @@ func (c *Case) gates() {
 		{ruleset.ExternalDirectory, call.Tokens}, {ruleset.Path, call.Tokens},
 	} {
 		for i := range gate.paths {
-			c.pathGate(gate.surface, &gate.paths[i])
+			if file := &gate.paths[i]; !file.Strayed {
+				c.pathGate(gate.surface, file)
+			}
 		}
 	}
 	tool := protocol.Surface(call.Tool)
@@ -163,7 +169,7 @@ func (c *Case) gates() {
 }
 
 func (c *Case) pathGate(surface protocol.Surface, file *access.Path) {
-	if file.Strayed || surface == ruleset.Path && (file.Kind == access.Workdir || file.Kind == access.UnknownPlace) ||
+	if surface == ruleset.Path && (file.Kind == access.Workdir || file.Kind == access.UnknownPlace) ||
 		surface == ruleset.ExternalDirectory && !file.Outside {
 		return
 	}

@@ -96,6 +96,9 @@ func (c *Case) Verdict(l ruleset.Lifts) Verdict {
 	if c.trip != nil && c.policy.guard.On(lifter.Yolo) {
 		return c.guardVerdict()
 	}
+	if len(c.strayDenies) > 0 && c.policy.guard.On(lifter.Yolo) {
+		c = c.withStrayDenies()
+	}
 	if len(c.hiddenDenies) > 0 {
 		c = c.withHiddenDenies(lifter)
 	}

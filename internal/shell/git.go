@@ -29,7 +29,7 @@ func (w *walker) git(p *program, name *Word, u *Unit) {
 		u.exact = u.exact || o.exact && u.Standard
 		if o.directory && u.Standard && last > i {
 			w.arg(&words[last], Directory, ReadsAndWrites, u, at)
-			at = at.move(&words[last], w.env.Home)
+			at = w.move(at, &words[last])
 		} else {
 			w.arg(&words[last], Operand, ReadsAndWrites, u, at)
 		}

@@ -15,7 +15,7 @@ type findings struct {
 
 // operands goes through the arguments of a program that runs no command, floors
 // it if they say so, and notes those that may name files.
-func (w *walker) operands(p *program, words []Word, u *Unit, at place) {
+func (w *walker) operands(p *program, words []Word, u *Unit, at Place) {
 	for i := range words {
 		if p.evaluates {
 			w.checkSubscript(&words[i], u, nil)
@@ -158,7 +158,7 @@ func (w *walker) scripts(p *program, read *arguments, u *Unit) {
 
 // revisionPath notes the PATH in git's REV:PATH, which is relative to the top of
 // the work tree unless it starts with a dot.
-func (w *walker) revisionPath(p *program, word *Word, u *Unit, at place) {
+func (w *walker) revisionPath(p *program, word *Word, u *Unit, at Place) {
 	if !p.revisionPaths || strings.HasPrefix(word.Value, "-") {
 		return
 	}
@@ -166,8 +166,8 @@ func (w *walker) revisionPath(p *program, word *Word, u *Unit, at place) {
 	if !found || name == "" || name[0] == '/' {
 		return
 	}
-	if !strings.HasPrefix(name, "./") && !strings.HasPrefix(name, "../") && pathtext.Within(w.env.TopLevel, at.base) {
-		at = place{base: w.env.TopLevel}
+	if !strings.HasPrefix(name, "./") && !strings.HasPrefix(name, "../") && pathtext.Within(w.env.TopLevel, at.Base) {
+		at = Place{Base: w.env.TopLevel}
 	}
 	w.arg(&Word{Value: name, start: word.start}, Operand, Reads, u, at)
 }

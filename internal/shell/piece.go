@@ -131,9 +131,9 @@ func (w *walker) output(subst *syntax.CmdSubst) variable {
 	}
 	switch text := w.src.of(call); text {
 	case printsBase:
-		return variable{value: w.place.base, known: w.place.base != ""}
+		return variable{value: w.place.Base, known: w.place.Base != ""}
 	case printsTopLevel:
-		return variable{value: w.env.TopLevel, known: pathtext.Within(w.env.TopLevel, w.place.base)}
+		return variable{value: w.env.TopLevel, known: pathtext.Within(w.env.TopLevel, w.place.Base)}
 	default:
 		return variable{temporary: slices.Contains(printsTemporary, text) && !w.movedTemporary}
 	}
@@ -192,8 +192,8 @@ func (w *walker) expandTilde(pieces []piece) []piece {
 	switch user := prefix[1:]; {
 	case user == "" && w.env.Home != "":
 		tilde.kind, tilde.text = tildePiece, w.lookUp("HOME").value
-	case user == "+" && w.place.base != "":
-		tilde.kind, tilde.text = tildePiece, w.place.base
+	case user == "+" && w.place.Base != "":
+		tilde.kind, tilde.text = tildePiece, w.place.Base
 	case user != "+" && user != "-" && (user == "" || !syntax.ValidName(user[:1])):
 		return pieces
 	}

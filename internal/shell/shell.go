@@ -34,6 +34,9 @@ type Line struct {
 	// Suspected is what the floored units seem to run, as "git push" in "setsid git
 	// push". It is a guess, good only for refusing; nil if there is none.
 	Suspected *Line
+	// Again has the bodies of loops and functions, read from the other directories in
+	// which they run. It too is good only for refusing, and may be nil.
+	Again *Line
 }
 
 // Unit is one simple command, assignment, declaration or test.
@@ -60,9 +63,8 @@ type Unit struct {
 	Subcommand int
 	// Redirects are the file redirects of the unit's own statement.
 	Redirects []Redirect
-	// Base is the directory in which the unit starts; empty if it is not known.
-	// OtherBase is as in Arg.
-	Base, OtherBase string
+	// Place is where the unit starts.
+	Place
 	// Input is the heredoc or here-string on its standard input, and Upstream the
 	// simple command whose output is piped there. Either may be nil.
 	Input    *Word
@@ -127,11 +129,8 @@ type Arg struct {
 	Use  Use
 	// Unit is nil for an item of a for list and for a compound's redirect.
 	Unit *Unit
-	// Base is the directory that the word is relative to; empty if unknown.
-	// OtherBase is set where the shell may be elsewhere, as after a cd in an if.
-	Base, OtherBase string
-	// Strayed says that OtherBase comes from a cd in a compound that has ended.
-	Strayed bool
+	// Place is what the word is relative to.
+	Place
 
 	position int
 }
@@ -147,7 +146,7 @@ func Parse(command string, env Env) (*Line, error) {
 	// space, a # does not start a comment.
 	command = strings.TrimRight(strings.TrimLeft(command, " \t\n"), " \t\r\n")
 	line := &Line{Units: make([]*Unit, 0, 4), Args: make([]Arg, 0, min(strings.Count(command, " "), 16))}
-	w := walker{env: env, line: line, place: place{base: env.Base}.orElse(place{base: env.OtherBase})}
+	w := walker{env: env, line: line, place: Place{Base: env.Base}.orAt(env.OtherBase)}
 	w.script(source{text: command, anchor: -1})
 	if len(w.line.Units) == 0 {
 		w.unit(command)

@@ -1,49 +1,10 @@
 package shell
 
 import (
-	"path"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
-
-	"github.com/agent-authority/authority/internal/pathtext"
 )
-
-// place is the shell's working directory.
-type place struct {
-	base  string // empty if unknown
-	other string // where the shell may be instead, if anywhere
-	// strayed says that other is where a compound that has ended left the shell.
-	strayed bool
-}
-
-// move returns the place after a cd to target.
-func (p place) move(target *Word, home string) place {
-	dir := pathtext.ExpandHome(target.Value, home)
-	if target.Unknown || target.OtherHome || target.Glob != "" || dir == "-" {
-		return place{}
-	}
-	if path.IsAbs(dir) {
-		return place{base: path.Clean(dir)}
-	}
-	if p.base != "" {
-		p.base = pathtext.Absolute(p.base, dir)
-	}
-	if p.other != "" {
-		p.other = pathtext.Absolute(p.other, dir)
-	}
-	return p
-}
-
-// orElse returns p, noting that the shell may be at q instead.
-func (p place) orElse(q place) place {
-	if q.base != "" && q.base != p.base {
-		p.other, p.strayed = q.base, false
-	} else if q.other != "" && q.other != p.base {
-		p.other, p.strayed = q.other, q.strayed
-	}
-	return p
-}
 
 // variable is what is known of a shell variable. The zero value is nothing.
 type variable struct {
@@ -83,26 +44,30 @@ func (v *variables) set(name string, to variable) {
 
 // mark is the state at the start of a compound or subshell.
 type mark struct {
-	place    place
+	place    Place
+	pushed   *pushed
 	assigned int
 }
 
-func (w *walker) begin() mark { return mark{w.place, len(w.assigned)} }
+func (w *walker) begin() mark { return mark{w.place, w.pushed, len(w.assigned)} }
 
 // endSubshell ends something whose cd does not outlast it.
 func (w *walker) endSubshell(start mark) {
-	w.place = start.place
+	w.place, w.pushed = start.place, start.pushed
 	for _, name := range w.assigned[start.assigned:] {
 		delete(w.values, name)
 	}
 }
 
 // endCompound ends something that runs in the same shell, but may not have run.
-func (w *walker) endCompound(start mark) {
-	end := w.place
+// It may have ended where the shell is, or where one of its branches did.
+func (w *walker) endCompound(start mark, branches ...Place) {
+	end, stack := w.place, w.pushed
 	w.endSubshell(start)
-	w.place = w.place.orElse(end)
-	w.place.strayed = w.place.strayed || end.base != "" && end.base != w.place.base
+	w.pushed = stack
+	for _, end := range append(branches, end) {
+		w.mayBeAt(end)
+	}
 }
 
 // lookUp returns what is known of a variable. HOME and PWD have values even if
@@ -113,8 +78,8 @@ func (w *walker) lookUp(name string) variable {
 	case v.known:
 	case name == "HOME" && w.env.Home != "":
 		v = variable{value: w.env.Home, known: true}
-	case name == "PWD" && w.place.base != "":
-		v = variable{value: w.place.base, known: true}
+	case name == "PWD" && w.place.Base != "":
+		v = variable{value: w.place.Base, known: true}
 	}
 	return v
 }
@@ -133,10 +98,8 @@ func setsVariable(name string) string { return "it sets " + name + ", which chan
 // affect applies what a unit does to its own shell. It comes after the unit's
 // substitutions, which run first.
 func (w *walker) affect(u *Unit) {
-	for _, name := range w.functions[u.Program] {
-		if w.spendWord() {
-			w.set(name, variable{})
-		}
+	if f := w.functions[u.Program]; f != nil {
+		w.callFunction(f)
 	}
 	p := programs[u.Program]
 	if p == nil || !u.Standard {
@@ -164,28 +127,5 @@ func (w *walker) setByName(argument string, word *Word, u *Unit) {
 	}
 	if u.Program == "unset" {
 		w.set(name, variable{})
-	}
-}
-
-func (w *walker) changeDirectory(p *program, u *Unit) {
-	target := &Word{Value: w.lookUp("HOME").value}
-	for s := p.scan(u.Words); s.next(); {
-		if s.operand {
-			target = &u.Words[s.last]
-			break
-		}
-	}
-	delete(w.values, "PWD")
-	switch p.moves {
-	case movesBase:
-		w.place = w.place.move(target, w.env.Home)
-	case pushesBase:
-		from := w.place
-		if from.other != "" {
-			from = place{base: from.other}
-		}
-		w.place = w.place.orElse(from.move(target, w.env.Home))
-	case popsBase:
-		w.place.other = ""
 	}
 }

@@ -11,15 +11,17 @@ import (
 type walker struct {
 	budget
 	variables
-	env   Env
-	line  *Line
-	src   source
-	place place
-	ctx   context
-	// functions has, for each function defined so far, the variables it sets.
-	functions map[string][]string
-	// guessing says that line is another line's Suspected.
-	guessing bool
+	env    Env
+	line   *Line
+	src    source
+	place  Place
+	pushed *pushed
+	ctx    context
+	// functions has those defined so far.
+	functions map[string]*function
+	// guessing says that line is another line's Suspected or Again, and repeating
+	// that it is the latter.
+	guessing, repeating bool
 }
 
 // context is what a statement hands down to the commands within it.
@@ -35,7 +37,7 @@ type context struct {
 // unit adds a unit in the current context.
 func (w *walker) unit(text string) *Unit {
 	u := &Unit{
-		Text: text, Base: w.place.base, OtherBase: w.place.other, Redirects: w.ctx.redirects, Wrapper: w.ctx.wrapper,
+		Text: text, Place: w.place, Redirects: w.ctx.redirects, Wrapper: w.ctx.wrapper,
 		Input: w.ctx.stdin.document, Upstream: w.ctx.stdin.from,
 		InPipeline: w.ctx.inPipeline, InBackground: w.ctx.inBackground, Function: w.ctx.function,
 	}
@@ -57,13 +59,12 @@ func (w *walker) floorAt(u *Unit, at syntax.Node, why string) {
 }
 
 // arg notes a word that may name a file, relative to a place.
-func (w *walker) arg(word *Word, role Role, use Use, u *Unit, at place) {
+func (w *walker) arg(word *Word, role Role, use Use, u *Unit, at Place) {
 	if word.pipe {
 		return
 	}
 	w.line.Args = append(w.line.Args, Arg{
-		Word: word, Role: role, Use: use, Unit: u,
-		Base: at.base, OtherBase: at.other, Strayed: at.strayed, position: w.src.position(word.start),
+		Word: word, Role: role, Use: use, Unit: u, Place: at, position: w.src.position(word.start),
 	})
 }
 
@@ -215,42 +216,57 @@ func literalAt(text string, start int) *syntax.Word {
 	}}}
 }
 
-func (w *walker) function(cmd *syntax.FuncDecl) {
-	body := w.begin()
-	// Its input is that of whoever calls it, which may be a pipe.
-	w.ctx = context{stdin: stdin{piped: true}, wrapper: w.ctx.wrapper, inSubstitution: w.ctx.inSubstitution}
-	if cmd.Name != nil {
-		w.ctx.function = cmd.Name.Value
+func (w *walker) branches(cmd *syntax.IfClause) {
+	start := w.begin()
+	var ends []Place
+	for ; cmd != nil; cmd = cmd.Else {
+		before := w.place
+		w.stmts(cmd.Cond)
+		ends = append(ends, w.branch(cmd.Then))
+		// A cd that fails has gone nowhere.
+		switch failed := isLoneCd(cmd.Cond); {
+		case failed && cmd.Else == nil:
+			w.place = before
+		case failed:
+			w.place = w.strayTo(w.place, before)
+		}
 	}
-	w.stmt(cmd.Body)
-	if w.functions == nil {
-		w.functions = map[string][]string{}
-	}
-	w.functions[w.ctx.function] = slices.Clone(w.assigned[body.assigned:])
-	w.endSubshell(body)
+	w.endCompound(start, ends...)
 }
 
-func (w *walker) branches(cmd *syntax.IfClause) {
-	defer w.endCompound(w.begin())
-	for ; cmd != nil; cmd = cmd.Else {
-		w.stmts(cmd.Cond)
-		branch := w.begin()
-		w.stmts(cmd.Then)
-		w.endCompound(branch)
+func isLoneCd(list []*syntax.Stmt) bool {
+	if len(list) != 1 || list[0].Negated {
+		return false
 	}
+	call, ok := list[0].Cmd.(*syntax.CallExpr)
+	if !ok || len(call.Args) == 0 {
+		return false
+	}
+	p := programs[call.Args[0].Lit()]
+	return p != nil && p.moves != staysPut
+}
+
+// branch walks one of several alternatives, and returns where it ends.
+func (w *walker) branch(body []*syntax.Stmt) Place {
+	defer w.endSubshell(w.begin())
+	w.stmts(body)
+	return w.place
 }
 
 func (w *walker) cases(cmd *syntax.CaseClause) {
-	defer w.endCompound(w.begin())
+	start := w.begin()
 	w.expansions(cmd.Word, nil, false)
+	var ends []Place
 	for _, item := range cmd.Items {
 		for _, pattern := range item.Patterns {
 			w.expansions(pattern, nil, false)
 		}
-		branch := w.begin()
-		w.stmts(item.Stmts)
-		w.endCompound(branch)
+		end := w.branch(item.Stmts)
+		if ends = append(ends, end); item.Op != syntax.Break {
+			w.mayBeAt(end)
+		}
 	}
+	w.endCompound(start, ends...)
 }
 
 func (w *walker) forLoop(cmd *syntax.ForClause) {
@@ -277,7 +293,8 @@ func (w *walker) forLoop(cmd *syntax.ForClause) {
 }
 
 // loop walks a body. If that changes a variable whose value was known, the next
-// round would name other files, so it is walked once more for its words.
+// round would name other files, so it is walked once more for its words. So
+// it is if the next round would start in another directory.
 func (w *walker) loop(body []*syntax.Stmt) {
 	start, changes := w.begin(), w.changes
 	w.stmts(body)
@@ -287,6 +304,9 @@ func (w *walker) loop(body []*syntax.Stmt) {
 		w.stmts(body)
 		again := slices.DeleteFunc(w.line.Units[units:], func(u *Unit) bool { return u.Floor == "" })
 		w.line.Units, w.place = w.line.Units[:units+len(again)], end
+	}
+	if !start.place.covers(w.place) {
+		w.place = w.strayTo(w.place, w.again(w.src, w.place, body...))
 	}
 	w.endCompound(start)
 }

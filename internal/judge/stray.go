@@ -1,0 +1,45 @@
+package judge
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/agent-authority/authority/internal/access"
+	"github.com/agent-authority/authority/internal/ruleset"
+	"github.com/agent-authority/authority/protocol"
+)
+
+// examineStrays judges the paths that the language leaves out, since it takes a cd
+// to end with its compound. The cd may not have run, so only a deny counts.
+func (c *Case) examineStrays() {
+	for i := range c.call.Tokens {
+		if file := &c.call.Tokens[i]; file.Strayed {
+			c.examineStray(file)
+		}
+	}
+	if again := c.call.Again; again != nil {
+		for i := range again.Tokens {
+			c.examineStray(&again.Tokens[i])
+		}
+	}
+}
+
+func (c *Case) examineStray(file *access.Path) {
+	inner := Case{policy: c.policy, call: c.call}
+	inner.pathGate(ruleset.ExternalDirectory, file)
+	inner.pathGate(ruleset.Path, file)
+	for _, k := range inner.checks {
+		if k.meets(func(rule *ruleset.Rule) bool { return rule.Action == protocol.Deny }) {
+			// The word alone would not show why the rule meets it.
+			k.value = cmp.Or(file.Relative, file.Absolute, file.Literal)
+			c.strayDenies = append(c.strayDenies, k)
+		}
+	}
+}
+
+// withStrayDenies returns the case with those denies among its accesses.
+func (c *Case) withStrayDenies() *Case {
+	stricter := *c
+	stricter.checks = slices.Concat(c.checks, c.strayDenies)
+	return &stricter
+}

@@ -1,0 +1,76 @@
+package shell
+
+import (
+	"maps"
+	"slices"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// function is one that the line defines.
+type function struct {
+	body *syntax.Stmt
+	src  source
+	// sets has the variables that it sets.
+	sets []string
+	// from is where its body was last walked from, and to is where that ended.
+	from, to Place
+	running  bool
+}
+
+func (w *walker) function(cmd *syntax.FuncDecl) {
+	body := w.begin()
+	// Its input is that of whoever calls it, which may be a pipe.
+	w.ctx = context{stdin: stdin{piped: true}, wrapper: w.ctx.wrapper, inSubstitution: w.ctx.inSubstitution}
+	if cmd.Name != nil {
+		w.ctx.function = cmd.Name.Value
+	}
+	w.stmt(cmd.Body)
+	if w.functions == nil {
+		w.functions = map[string]*function{}
+	}
+	w.functions[w.ctx.function] = &function{
+		body: cmd.Body, src: w.src, sets: slices.Clone(w.assigned[body.assigned:]), from: body.place, to: w.place,
+	}
+	w.endSubshell(body)
+}
+
+// callFunction applies what a call of f does to the shell. The body runs where it
+// is called, which need not be where it was defined.
+func (w *walker) callFunction(f *function) {
+	if !f.running && (!f.from.covers(w.place) || !w.place.covers(f.from)) {
+		f.running = true
+		f.from, f.to = w.place, w.again(f.src, w.place, f.body)
+		f.running = false
+	}
+	if !f.running {
+		w.place = w.strayTo(w.place, f.to)
+	}
+	for _, name := range f.sets {
+		if w.spendWord() {
+			w.set(name, variable{})
+		}
+	}
+}
+
+// again walks statements once more from another place, into Line.Again, and
+// returns where they end. It leaves w as it is, but for the budget.
+func (w *walker) again(src source, from Place, body ...*syntax.Stmt) Place {
+	if !w.spend(&w.budget.words, len(w.values)+len(w.functions), maxWords, "words in nested commands") {
+		return from
+	}
+	line := w.line
+	if !w.repeating {
+		if line.Again == nil {
+			line.Again = &Line{}
+		}
+		line = line.Again
+	}
+	second := &walker{
+		budget: w.budget, env: w.env, line: line, src: src, place: from, repeating: true, guessing: true,
+		variables: variables{values: maps.Clone(w.values)}, functions: maps.Clone(w.functions),
+	}
+	second.stmts(body)
+	w.budget = second.budget
+	return second.place
+}
