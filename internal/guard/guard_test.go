@@ -77,7 +77,7 @@ func (m machine) expect(t testing.TB, config guard.Config, want, tool, input str
 func TestConformance(t *testing.T) {
 	t.Parallel()
 	packs := map[string][]guard.Pack{"work-loss": {guard.WorkLoss}, "credentials": {guard.Secrets}}
-	for _, c := range conformance.Load(t, "guard") {
+	for _, c := range conformance.Load(t, "guard", "guard-spellings") {
 		t.Run(c.ID, func(t *testing.T) {
 			t.Parallel()
 			c.Policy = allowAll

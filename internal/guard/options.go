@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/agent-authority/authority/internal/pathtext"
+	"github.com/agent-authority/authority/protocol"
 )
 
 // option is an option as given. A cluster gives one for each letter.
@@ -168,6 +169,15 @@ func afterMode(c *command) []arg {
 		return c.operands[1:]
 	}
 	return c.operands
+}
+
+// newFolders picks the operands that are not folders already, which mkdir would
+// leave as they are.
+func newFolders(c *command) []arg {
+	return slices.DeleteFunc(slices.Clone(c.operands), func(a arg) bool {
+		name, known := c.absolute(a, c.base)
+		return known && a.glob == "" && !pathtext.Climbs(name) && c.disk.Stat(name).Kind == protocol.PathDir
+	})
 }
 
 // last picks the last operand.
