@@ -32,6 +32,7 @@ func benchPolicy(n int) scopes {
 func BenchmarkJudge(b *testing.B) {
 	for _, n := range []int{30, 1000} {
 		w := newWorld(b, benchPolicy(n), conformance.Disk{Files: []string{"{CWD}/src/main.go"}, Dirs: []string{"{CWD}/out"}})
+		guarded := w.guarded()
 		for _, call := range []struct {
 			name string
 			q    protocol.Query
@@ -40,20 +41,24 @@ func BenchmarkJudge(b *testing.B) {
 			{"pipeline", w.bash("cat src/main.go | grep -n TODO | sort -u | tee out/todo.txt")},
 			{"read", w.query("read", "path", "src/main.go")},
 		} {
-			b.Run(fmt.Sprintf("rules=%d/%s", n, call.name), func(b *testing.B) {
-				b.ReportAllocs()
-				var times []time.Duration
-				for b.Loop() {
-					start := time.Now()
-					c, _, err := w.Examine(w.policy, call.q)
-					if err != nil || c.Verdict(ruleset.Lifts{}).Action != protocol.Allow {
-						b.Fatal("not allowed:", err)
-					}
-					times = append(times, time.Since(start))
-				}
-				slices.Sort(times)
-				b.ReportMetric(float64(times[len(times)/2]), "median-ns")
-			})
+			name := fmt.Sprintf("rules=%d/%s", n, call.name)
+			b.Run(name, func(b *testing.B) { w.time(b, call.q) })
+			b.Run(name+"+guard", func(b *testing.B) { guarded.time(b, call.q) })
 		}
 	}
+}
+
+func (w world) time(b *testing.B, q protocol.Query) {
+	b.ReportAllocs()
+	var times []time.Duration
+	for b.Loop() {
+		start := time.Now()
+		c, _, err := w.Examine(w.policy, q)
+		if err != nil || c.Verdict(ruleset.Lifts{}).Action != protocol.Allow {
+			b.Fatal("not allowed:", err)
+		}
+		times = append(times, time.Since(start))
+	}
+	slices.Sort(times)
+	b.ReportMetric(float64(times[len(times)/2]), "median-ns")
 }

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/agent-authority/authority/internal/conformance"
+	"github.com/agent-authority/authority/internal/guard"
 	"github.com/agent-authority/authority/internal/judge"
 	"github.com/agent-authority/authority/internal/ruleset"
 	"github.com/agent-authority/authority/protocol"
@@ -30,6 +31,10 @@ func (w world) untrusted() world {
 	files := w.Files()
 	files.Trusted = false
 	return world{w.Stage, judge.Compose(files, w.Env.Home, noGuard)}
+}
+
+func (w world) guarded() world {
+	return world{w.Stage, judge.Compose(w.Files(), w.Env.Home, guard.Config{})}
 }
 
 func (w world) query(tool, key, value string) protocol.Query {

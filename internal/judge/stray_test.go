@@ -6,8 +6,6 @@ import (
 	"testing"
 
 	"github.com/agent-authority/authority/internal/conformance"
-	"github.com/agent-authority/authority/internal/guard"
-	"github.com/agent-authority/authority/internal/judge"
 	"github.com/agent-authority/authority/protocol"
 )
 
@@ -15,7 +13,7 @@ func TestADenyFollowsACdOutOfItsCompoundWhileTheGuardIsOn(t *testing.T) {
 	t.Parallel()
 	off := newWorld(t, global(`{"*": "allow", "path": {"vault/*": "deny", "drafts/*": "ask"}}`),
 		conformance.Disk{Files: []string{"{CWD}/vault/token", "{CWD}/drafts/token", "{CWD}/src/a.go"}})
-	on := world{off.Stage, judge.Compose(off.Files(), off.Env.Home, guard.Config{})}
+	on := off.guarded()
 	strays := []string{
 		"if true; then cd vault; fi; cat token", "if cd vault; then :; fi; cat < token", "eval 'cd vault'; cat tok*",
 		"if a; then cd vault; elif b; then cd src; else cd drafts; fi; cat token", "case $a in a) cd vault;; b) cd src;; esac; cat token",
