@@ -96,7 +96,16 @@ func (e Env) Gather(in *protocol.Intent) (*protocol.Facts, error) {
 		Machine: e.Machine, Home: e.Home, PiDir: e.PiDir, AuthorityFiles: e.AuthorityFiles,
 		Policies: policyFacts(in.Root, in.Agent),
 	}
-	disk := newResolver(f)
+	var command string
+	if in.Tool == "bash" {
+		command, _ = pathtext.String(in.Input["command"])
+	}
+	var guarded []places.Place
+	isFile, reads := pathtext.FileTool(in.Tool)
+	if isFile && !reads || likelyChanges(command) {
+		guarded = append(places.OfGovernance(e.Home, in.Root, e.PiDir), places.OfCredentials(e.Home)...)
+	}
+	disk := newResolver(f, usualPaths+len(guarded))
 	if plainDirectory(in.CWD) {
 		disk.plain = in.CWD
 	}
@@ -107,16 +116,15 @@ func (e Env) Gather(in *protocol.Intent) (*protocol.Facts, error) {
 	if f.Project, f.Repository = root, git.exists(); git.exists() && git != directory {
 		f.Project = mainWorktree(root)
 	}
-	if in.Tool == "bash" {
-		command, _ := pathtext.String(in.Input["command"])
-		for word := range likelyArguments(command) {
-			disk.record(pathtext.Absolute(in.CWD, word))
-		}
+	for word := range likelyArguments(command) {
+		disk.record(pathtext.Absolute(in.CWD, word))
 	}
 	if in.Tool == "mcp" {
 		f.MCPServers = mcpServers(e.PiDir)
 	}
-	e.recordGuarded(disk, in)
+	if isFile || in.Tool == "bash" {
+		e.recordGuarded(disk, guarded)
+	}
 	for _, text := range pathtext.Arguments(in.Tool, in.Input) {
 		name := pathtext.Absolute(in.CWD, pathtext.Literal(text, e.Home))
 		if !pathtext.Within(root, disk.record(name)) {
@@ -127,20 +135,13 @@ func (e Env) Gather(in *protocol.Intent) (*protocol.Facts, error) {
 	return f, nil
 }
 
-// recordGuarded resolves what the guard is sure to ask about, which saves a round
-// trip. Only the authority can tell whether a shell command changes a file.
-func (e Env) recordGuarded(disk *resolver, in *protocol.Intent) {
-	isFile, reads := pathtext.FileTool(in.Tool)
-	if !isFile && in.Tool != "bash" {
-		return
-	}
+// recordGuarded resolves what the guard will ask about, which saves a round trip.
+func (e Env) recordGuarded(disk *resolver, guarded []places.Place) {
 	for _, name := range e.AuthorityFiles {
 		disk.record(name)
 	}
-	if isFile && !reads {
-		for _, place := range append(places.OfGovernance(e.Home, in.Root, e.PiDir), places.OfCredentials(e.Home)...) {
-			disk.record(place.Path)
-		}
+	for _, place := range guarded {
+		disk.record(place.Path)
 	}
 }
 
@@ -159,7 +160,7 @@ func (e Env) place(in *protocol.Intent) (err error) {
 // Supply adds to f what need lists, apart from need.Root, which calls for a new
 // Gather. After an error the call cannot be judged, and must be denied.
 func Supply(f *protocol.Facts, need protocol.Need) error {
-	disk := newResolver(f)
+	disk := newResolver(f, len(need.Paths))
 	for _, name := range need.Paths {
 		// Where ".." leads is judged as a path of its own: save the round trip.
 		if actual := disk.record(name); pathtext.Climbs(name) {

@@ -151,3 +151,21 @@ func TestMCPServers(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestPathsThatShareAParent(t *testing.T) {
+	t.Parallel()
+	top := tree(t, "a/file", "dangling -> a/new", "loop -> loop")
+	var need protocol.Need
+	for _, parent := range []string{"missing", "a/file", "dangling", "loop", "missing/../a"} {
+		need.Paths = append(need.Paths, top+"/"+parent+"/x", top+"/"+parent+"/file", top+"/"+parent)
+	}
+	together := &protocol.Facts{}
+	must(t, facts.Supply(together, need))
+	for _, name := range need.Paths {
+		alone := &protocol.Facts{}
+		must(t, facts.Supply(alone, protocol.Need{Paths: []string{name}}))
+		if got, want := together.Paths[name], alone.Paths[name]; got != want {
+			t.Errorf("%s: got %+v, but alone %+v", name, got, want)
+		}
+	}
+}

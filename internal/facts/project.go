@@ -32,7 +32,7 @@ func topLevel(cwd, home string) string {
 // resolved path of the main one. Outside a repository it is the resolved root.
 func Project(root string) string { return mainWorktree(resolved(absolute(root))) }
 
-func resolved(name string) string { return newResolver(&protocol.Facts{}).record(name) }
+func resolved(name string) string { return newResolver(&protocol.Facts{}, 1).record(name) }
 
 // mainWorktree believes a linked worktree only if the repository points back at
 // it. Otherwise any folder could claim a trusted project's grants with one file.

@@ -16,7 +16,8 @@ type place struct {
 }
 
 // resolver follows symlinks as the kernel does, but also past a name that does
-// not exist, which is where a write would land. It looks at no directory twice.
+// not exist, which is where a write would land. It looks at no parent twice, even
+// one that is missing.
 type resolver struct {
 	facts *protocol.Facts
 	seen  map[string]place
@@ -24,11 +25,12 @@ type resolver struct {
 	plain string
 }
 
-func newResolver(f *protocol.Facts) *resolver {
+// newResolver makes room for about so many paths.
+func newResolver(f *protocol.Facts, paths int) *resolver {
 	if f.Paths == nil {
-		f.Paths = map[string]protocol.PathFact{}
+		f.Paths = make(map[string]protocol.PathFact, paths)
 	}
-	return &resolver{facts: f, seen: map[string]place{}}
+	return &resolver{facts: f, seen: make(map[string]place, paths/2)}
 }
 
 // record adds the fact about an absolute path, and returns its resolved form.
@@ -57,15 +59,20 @@ func (r *resolver) resolve(name string, links *int) place {
 	if pathtext.Within(name, r.plain) && cut < len(name)-1 {
 		return place{name, protocol.PathDir}
 	}
-	if found, ok := r.seen[name]; ok {
-		return found
-	}
 	if fact := r.facts.Paths[name]; fact.Kind == protocol.PathDir && fact.Resolved == "" {
 		return place{name, protocol.PathDir}
 	}
-	found := r.step(r.resolve(name[:cut], links), name, cut, links)
+	return r.step(r.parent(name[:cut], links), name, cut, links)
+}
+
+// parent resolves the directory part of a path, which other paths may share.
+func (r *resolver) parent(name string, links *int) place {
+	if found, ok := r.seen[name]; ok {
+		return found
+	}
+	found := r.resolve(name, links)
 	// A failure is not kept: with more links to spend, the name may resolve.
-	if found.name != "" && found.kind == protocol.PathDir {
+	if found.name != "" {
 		r.seen[name] = found
 	}
 	return found

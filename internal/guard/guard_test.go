@@ -262,7 +262,8 @@ func TestRoundTrips(t *testing.T) {
 		want        int
 	}{
 		{"read", `{"path": "src/main.go"}`, 1}, {"write", `{"path": "src/new.go"}`, 1}, {"grep", `{"pattern": "x"}`, 1},
-		{"bash", "git diff src/main.go", 1}, {"bash", "cat src/*.go | tee out.txt; rm -rf build; cp -r src out", 2},
+		{"bash", "git diff src/main.go", 1}, {"bash", "sort src/main.go | tee out.txt", 1}, {"bash", "ls > out.txt", 1},
+		{"bash", "cat src/*.go | tee out.txt; rm -rf build; cp -r src out", 2},
 	} {
 		if got := rounds(t, m, policy, m.query(t, c.tool, c.input)); got != c.want {
 			t.Errorf("%s %s took %d rounds, want %d", c.tool, c.input, got, c.want)

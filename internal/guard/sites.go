@@ -41,7 +41,14 @@ func (t target) relation(other string) relation {
 }
 
 func relate(a, b string, equal func(a, b string) bool) relation {
-	a, b = strings.TrimPrefix(a, "/"), strings.TrimPrefix(b, "/")
+	// Most paths start with the same folders, which need no closer look.
+	shared := 0
+	for i := 0; i < min(len(a), len(b)) && a[i] == b[i]; i++ {
+		if a[i] == '/' {
+			shared = i + 1
+		}
+	}
+	a, b = strings.TrimPrefix(a[shared:], "/"), strings.TrimPrefix(b[shared:], "/")
 	for a != "" && b != "" {
 		var x, y string
 		x, a, _ = strings.Cut(a, "/")

@@ -30,7 +30,7 @@ const PolicyFolder = ".authority"
 
 // OfCredentials returns the folders of keys and logins in a home directory.
 func OfCredentials(home string) []Place {
-	return below(nil, home, Credentials, ".ssh", ".gnupg", ".aws", ".config/gcloud", ".kube")
+	return below(make([]Place, 0, 5), home, Credentials, ".ssh", ".gnupg", ".aws", ".config/gcloud", ".kube")
 }
 
 // OfGovernance returns the files by which an agent in a project is governed. A
@@ -40,19 +40,35 @@ func OfGovernance(home, root, piDir string) []Place {
 	all = below(all, root, Policy, PolicyFolder, PolicyFolder+"/policy.json", ".pi/extensions/pi-permission-system", ".pi/agents")
 	all = below(all, piDir, Policy, "extensions/pi-permission-system", "agents")
 	all = below(all, piDir, Hook, "extensions", "settings.json")
-	for _, host := range known.Hosts() {
-		all = below(all, home, Hook, host.HomeFiles...)
-		all = below(all, root, Hook, host.ProjectFiles...)
-	}
-	return all
+	all = below(all, home, Hook, homeHooks...)
+	return below(all, root, Hook, projectHooks...)
 }
+
+var homeHooks, projectHooks = func() (home, project []string) {
+	for _, host := range known.Hosts() {
+		home, project = append(home, host.HomeFiles...), append(project, host.ProjectFiles...)
+	}
+	return home, project
+}()
 
 func below(all []Place, dir string, kind Kind, names ...string) []Place {
 	if !strings.HasPrefix(dir, "/") {
 		return all
 	}
+	// The paths are cut from one string, since this runs for every change of a file.
+	dir = strings.TrimSuffix(dir, "/")
+	size := 0
 	for _, name := range names {
-		all = append(all, Place{strings.TrimSuffix(dir, "/") + "/" + name, kind})
+		size += len(dir) + len("/") + len(name)
+	}
+	var text strings.Builder
+	text.Grow(size)
+	for _, name := range names {
+		start := text.Len()
+		text.WriteString(dir)
+		text.WriteByte('/')
+		text.WriteString(name)
+		all = append(all, Place{text.String()[start:], kind})
 	}
 	return all
 }
