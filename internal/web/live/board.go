@@ -35,6 +35,7 @@ type Board struct {
 	nudged   chan struct{}
 
 	// These belong to Run.
+	status statusWatch
 	held   holdings
 	heldAt events.Head
 	cards  map[protocol.IntentID]*card
@@ -51,6 +52,7 @@ type Board struct {
 func New(service *admin.Client, answers *client.Client, t *timeline.Timeline, you admin.Principal) *Board {
 	b := &Board{service: service, timeline: t, you: you, nudged: make(chan struct{}, 1), replaced: make(chan struct{})}
 	b.terminal.client, b.terminal.changed = answers, b.Nudge
+	b.status.ask, b.status.endsAt = service.Status, func(seq events.Seq) bool { return t.EndsAt(seq, time.Now()) }
 	return b
 }
 
@@ -73,6 +75,7 @@ func (b *Board) Run(ctx context.Context) error {
 			return nil
 		case <-tick.C:
 		case <-b.nudged:
+			b.status.forget()
 		}
 		if err := b.service.Ended(); err != nil {
 			return err
@@ -98,7 +101,7 @@ func (b *Board) watched() bool {
 
 // look brings the holdings up to date. After an error they are the last known.
 func (b *Board) look(ctx context.Context) error {
-	status, err := b.service.Status(ctx)
+	status, err := b.status.get(ctx)
 	if err != nil {
 		return err
 	}

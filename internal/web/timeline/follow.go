@@ -46,6 +46,8 @@ type Timeline struct {
 	mu       sync.Mutex
 	index    *index
 	progress Progress
+	// heardAt is when the last page came, with or without events.
+	heardAt time.Time
 	// state is kept for an auditor alone, who may ask the service for nothing
 	// but the log.
 	state *projection.State
@@ -139,7 +141,7 @@ func (t *Timeline) take(page admin.LogPage, batch []events.Verified) {
 			t.state.Decided = projection.Decided{}
 		}
 	}
-	t.progress.Through, t.progress.Head = page.Through, page.Head
+	t.progress.Through, t.progress.Head, t.heardAt = page.Through, page.Head, time.Now()
 	if page.Through >= page.Head {
 		t.progress.Ready, t.progress.Problem = true, ""
 	}
@@ -150,6 +152,14 @@ func (t *Timeline) Progress() Progress {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.progress
+}
+
+// EndsAt reports whether the log ends at seq, by the word of an authority that
+// still answers.
+func (t *Timeline) EndsAt(seq events.Seq, now time.Time) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.progress.Head == seq && now.Sub(t.heardAt) < 2*pageWait
 }
 
 // State returns a copy of an auditor's fold of the log. It is empty until the

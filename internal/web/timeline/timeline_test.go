@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/agent-authority/authority/internal/admin"
 	"github.com/agent-authority/authority/internal/events"
 	"github.com/agent-authority/authority/internal/testbed"
 	"github.com/agent-authority/authority/protocol"
@@ -115,5 +116,14 @@ func TestAReplacedLogIsReadAfresh(t *testing.T) {
 			latest := line.Latest(1000)
 			return len(latest) == len(other.calls) && latest[len(latest)-1].Summary == other.calls[0].Summary && line.Progress().Problem == ""
 		})
+	}
+}
+
+func TestTheLogsEndIsKnownOnlyFromARecentPage(t *testing.T) {
+	t.Parallel()
+	line, before := New(&memoryLog{}, operator), time.Now()
+	line.take(admin.LogPage{Through: 7, Head: 7}, nil)
+	if !line.EndsAt(7, before) || line.EndsAt(6, before) || line.EndsAt(7, time.Now().Add(2*pageWait)) {
+		t.Error("want the end at event 7, and not known after two waits without a page")
 	}
 }
