@@ -34,6 +34,8 @@ type model struct {
 	// background subagents with it.
 	subDone chan struct{}
 	finish  func()
+	// ponder, if set, is given each request that is answered with a call, first.
+	ponder func(request string)
 }
 
 func newModel(main, sub []step) *model {
@@ -95,6 +97,9 @@ func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		case <-m.subDone:
 		case <-r.Context().Done():
 		}
+	}
+	if s != nil && m.ponder != nil {
+		m.ponder(string(body))
 	}
 	out := stream{w, strings.HasSuffix(r.URL.Path, ":generateContent")}
 	if w.Header().Set("Content-Type", "text/event-stream"); out.plain {

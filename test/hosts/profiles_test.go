@@ -17,6 +17,8 @@ type profile struct {
 	files map[string]string
 	// headless are the arguments for one turn; the prompt follows.
 	headless []string
+	// transcripts is the folder, under the user's home, of those that the hook reads.
+	transcripts string
 
 	shell func(command string) step
 	write func(path string) step
@@ -35,7 +37,7 @@ func profiles(project, mcpServer string) []profile {
 		return func(path string) step { return step{tool: tool, input: obj{key: path, "content": "one\n"}} }
 	}
 	return []profile{{
-		name: known.Claude,
+		name: known.Claude, transcripts: ".claude/projects",
 		env: []string{
 			"ANTHROPIC_BASE_URL=" + modelURL, "ANTHROPIC_API_KEY=" + madeUpKey,
 			"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_TELEMETRY=1", "DISABLE_AUTOUPDATER=1",
@@ -52,14 +54,14 @@ func profiles(project, mcpServer string) []profile {
 		subagent: step{tool: "Agent", input: obj{"description": "child", "prompt": subPrompt, "subagent_type": "general-purpose"}},
 		mcp:      step{tool: "mcp__rig__echo", input: echo},
 	}, {
-		name: known.Codex,
-		env:  []string{"MOCK_KEY=" + madeUpKey},
+		name: known.Codex, transcripts: ".codex/sessions",
+		env: []string{"MOCK_KEY=" + madeUpKey},
 		files: map[string]string{".codex/config.toml": `model = "gpt-5.5"
 model_provider = "mock"
 check_for_update_on_startup = false
 analytics.enabled = false
 model_providers.mock = {name = "mock", base_url = "` + modelURL + `/v1", env_key = "MOCK_KEY", wire_api = "responses"}
-mcp_servers.rig = {command = "node", args = ["` + mcpServer + `"], required = true}
+mcp_servers.rig = {command = "node", args = ["` + mcpServer + `"], required = true, startup_timeout_sec = 240}
 `},
 		headless: []string{"exec", "--skip-git-repo-check", "--sandbox", "workspace-write"},
 		shell:    shell("exec_command", "cmd"),
@@ -69,8 +71,8 @@ mcp_servers.rig = {command = "node", args = ["` + mcpServer + `"], required = tr
 		subagent: step{tool: "spawn_agent", namespace: "multi_agent_v1", input: obj{"message": subPrompt}},
 		mcp:      step{tool: "echo", namespace: "mcp__rig", input: echo},
 	}, {
-		name: known.Gemini,
-		env:  []string{"GOOGLE_GEMINI_BASE_URL=" + modelURL, "GEMINI_API_KEY=" + madeUpKey},
+		name: known.Gemini, transcripts: ".gemini/tmp",
+		env: []string{"GOOGLE_GEMINI_BASE_URL=" + modelURL, "GEMINI_API_KEY=" + madeUpKey},
 		files: map[string]string{
 			".gemini/settings.json": "// The user's own comment.\n" + encode(obj{
 				"security": obj{"auth": obj{"selectedType": "gemini-api-key"}}, "model": obj{"name": "gemini-2.5-pro"},

@@ -172,6 +172,12 @@ func (turn run) Wait() testbed.Result {
 	return turn.Process.Wait()
 }
 
+// Line waits for the host's next line, which for the first includes its start.
+func (turn run) Line() string {
+	turn.until(func() bool { return turn.Output().Stdout != "" })
+	return turn.Process.Line()
+}
+
 // turn is the command line for one headless turn.
 func (r *rig) turn(prompt string) []string {
 	return slices.Concat([]string{string(r.name)}, r.headless, []string{prompt})

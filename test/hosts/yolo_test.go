@@ -1,14 +1,45 @@
 package hosts_test
 
 import (
+	"bytes"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/agent-authority/authority/internal/events"
 	"github.com/agent-authority/authority/internal/hosts/known"
+	"github.com/agent-authority/authority/internal/testbed"
 )
 
 const notice = "Yolo mode is on"
+
+// unhurried returns a model that makes no call until a notice that it was given
+// is in the host's transcript. The hook looks for it there, and a host writes
+// that a moment later: sooner than any real model answers.
+func (r *rig) unhurried(steps ...step) *model {
+	recorded := func() (found bool) {
+		folder := os.DirFS(filepath.Join(r.UserHome, r.transcripts))
+		_ = fs.WalkDir(folder, ".", func(path string, _ fs.DirEntry, _ error) error {
+			text, _ := fs.ReadFile(folder, path) // what cannot be read holds no notice
+			found = found || bytes.Contains(text, []byte(notice))
+			return nil
+		})
+		return found
+	}
+	m := newModel(steps, nil)
+	m.ponder = func(request string) {
+		if r.transcripts == "" || !strings.Contains(request, notice) {
+			return
+		}
+		for limit := time.Now().Add(testbed.Patience); !recorded() && time.Now().Before(limit); {
+			time.Sleep(20 * time.Millisecond)
+		}
+	}
+	return m
+}
 
 func TestOvernightRun(t *testing.T) {
 	eachHost(t, func(t *testing.T, r *rig) {
@@ -19,7 +50,7 @@ func TestOvernightRun(t *testing.T) {
 		}
 
 		r.install()
-		turn := r.start(newModel([]step{r.touch("asked"), r.touch("denied")}, nil), false, argv...)
+		turn := r.start(r.unhurried(r.touch("asked"), r.touch("denied")), false, argv...)
 		turn.Wait()
 		r.want(true, "asked")
 		r.want(false, "denied")
@@ -34,7 +65,7 @@ func TestNoticeArrivesMidTurn(t *testing.T) {
 	eachHost(t, func(t *testing.T, r *rig) {
 		r.serveWaiting(policy)
 		r.install()
-		turn := r.play(r.touch("asked"), r.touch("one"), r.touch("two"), r.touch("three"))
+		turn := r.start(r.unhurried(r.touch("asked"), r.touch("one"), r.touch("two"), r.touch("three")), false, r.turn(mainPrompt)...)
 		ask := r.openAsk(turn)
 		if turn.heard(notice) {
 			t.Error("the model had the notice before yolo was armed")
