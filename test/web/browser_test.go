@@ -9,7 +9,9 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/target"
 	"github.com/chromedp/chromedp"
 
 	"github.com/agent-authority/authority/internal/testbed"
@@ -41,9 +43,8 @@ var browser = sync.OnceValues(func() (context.Context, error) {
 
 // tab is a phone's window, with cookies of its own.
 type tab struct {
-	t     testing.TB
-	ctx   context.Context
-	close func()
+	t   testing.TB
+	ctx context.Context
 }
 
 // open loads an address. An uncaught error, or anything that the content
@@ -72,16 +73,15 @@ func open(t testing.TB, address string) *tab {
 			}
 		}
 	})
-	p.close = func() {
-		cancel()
-		listening.Wait()
-	}
 	t.Cleanup(func() {
 		if t.Failed() {
-			text, _ := chromedp.Run(ctx, chromedp.Evaluate[string]("document.body.innerText"))
+			patient, stop := context.WithTimeout(ctx, testbed.Patience) // a closed tab may never answer
+			defer stop()
+			text, _ := chromedp.Run(patient, chromedp.Evaluate[string]("document.body.innerText"))
 			t.Logf("the page says:\n%.3000s", text)
 		}
-		p.close()
+		cancel()
+		listening.Wait()
 	})
 	p.do(chromedp.Navigate(address))
 	return p
@@ -93,6 +93,15 @@ func (s *site) page() *tab {
 	p := open(s.T, s.link)
 	p.until(`document.querySelector("#connection.live")`)
 	return p
+}
+
+// close closes the tab. Ending its context would too, but gives up on a busy browser.
+func (p *tab) close() {
+	p.t.Helper()
+	c := chromedp.FromContext(p.ctx)
+	if _, err := cdp.Call(p.t.Context(), c.Browser, target.CloseTarget, target.CloseTargetParams{TargetID: c.Target.TargetID}); err != nil {
+		p.t.Fatal(err)
+	}
 }
 
 func (p *tab) do(steps ...chromedp.Action[chromedp.Void]) {
