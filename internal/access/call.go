@@ -46,22 +46,36 @@ type Call struct {
 // can tell are missing, and no Call. An error means that the call is invalid.
 //
 // Each time, inspect sees the call as far as the facts show it, so that what it
-// asks of the disk goes out in the same Need.
-func Of(in protocol.Intent, shellTools map[string]ruleset.ShellTool, f *protocol.Facts, inspect func(*Call, Disk) error) (*Call, *protocol.Need, error) {
+// asks of the disk goes out in the same Need. With strays, a cd is followed out of
+// its if, loop, eval or function.
+func Of(in protocol.Intent, shellTools map[string]ruleset.ShellTool, f *protocol.Facts, strays bool, inspect func(*Call, Disk) error) (*Call, *protocol.Need, error) {
 	if in.Tool == "" {
 		return nil, nil, errors.New(`the call names no tool; set "tool"`)
 	}
-	b := newBuilder(in, f)
+	limits := strayLimits
+	if !strays {
+		limits = limits[len(limits)-1:]
+	}
+	for ; ; limits = limits[1:] {
+		b := newBuilder(in, f)
+		b.maxStrays = limits[0]
+		b.intent(in, shellTools)
+		if b.err == nil {
+			b.fail(inspect(b.call, Disk{b}))
+		}
+		if b.err == nil || !b.parsed || len(limits) == 1 {
+			return b.finish()
+		}
+	}
+}
+
+func (b *builder) intent(in protocol.Intent, shellTools map[string]ruleset.ShellTool) {
 	b.arguments(in)
 	if tool, ok := shellTools[in.Tool]; ok || in.Tool == "bash" {
 		b.shell(in.Input, tool)
 	} else if isFile, _ := pathtext.FileTool(in.Tool); !isFile || len(b.call.Arguments) == 0 {
 		b.call.Targets = b.targets(in)
 	}
-	if b.err == nil {
-		b.fail(inspect(b.call, Disk{b}))
-	}
-	return b.finish()
 }
 
 // OfPath returns a Call with one path argument and nothing else.
@@ -76,6 +90,10 @@ type builder struct {
 	disk
 	call *Call
 	cwd  string
+
+	maxStrays int
+	// parsed says that the call got as far as a command line.
+	parsed bool
 }
 
 func newBuilder(in protocol.Intent, f *protocol.Facts) *builder {
@@ -195,7 +213,7 @@ func (b *builder) nested(build func()) *Call {
 }
 
 func (b *builder) env(base string) shell.Env {
-	env := shell.Env{Home: b.call.Home, Base: base}
+	env := shell.Env{Home: b.call.Home, Base: base, MaxStrays: b.maxStrays}
 	if b.facts.Repository {
 		env.TopLevel = b.call.Root
 	}
@@ -204,6 +222,7 @@ func (b *builder) env(base string) shell.Env {
 
 // parse gives the call its line, and the paths in that.
 func (b *builder) parse(command string, env shell.Env) {
+	b.parsed = true
 	line, err := shell.Parse(command, env)
 	if err != nil {
 		b.fail(err)

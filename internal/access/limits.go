@@ -10,3 +10,8 @@ const (
 	// maxGlobs bounds the searches that a client is asked to make.
 	maxGlobs = 2000
 )
+
+// strayLimits are tried in turn as shell.Env.MaxStrays. Strays multiply a line's
+// paths, and the language does not call for them, so a line that they take past a
+// limit is read again with fewer.
+var strayLimits = []int{64, 4, 0}

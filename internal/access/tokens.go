@@ -26,8 +26,8 @@ func (b *builder) word(arg *shell.Arg) {
 		b.wordAt(arg, arg.OtherBase, like)
 	}
 	like.Strayed = true
-	for _, base := range arg.Strays {
-		b.wordAt(arg, base, like)
+	for _, stray := range arg.Strays {
+		b.wordAt(arg, stray.Dir, like)
 	}
 }
 

@@ -55,7 +55,8 @@ func (p *Policy) Examine(q protocol.Query, f *protocol.Facts) (*Case, *protocol.
 		return p.examineValue(q, f)
 	}
 	var trip *guard.Trip
-	call, need, err := access.Of(q.Intent, p.trusted.ShellTools(), f, func(call *access.Call, disk access.Disk) (err error) {
+	strays := p.guard.On(true) // whether yolo covers the call is not yet known
+	call, need, err := access.Of(q.Intent, p.trusted.ShellTools(), f, strays, func(call *access.Call, disk access.Disk) (err error) {
 		trip, err = p.guard.Check(q.Intent, call, disk)
 		return err
 	})

@@ -1,7 +1,7 @@
 package judge_test
 
 import (
-	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -39,22 +39,46 @@ func TestADenyFollowsACdOutOfItsCompoundWhileTheGuardIsOn(t *testing.T) {
 	}
 }
 
-func TestTheDirectoriesOfALineAreBounded(t *testing.T) {
+// repeat joins n copies of a text, each with its number in place of "#".
+func repeat(n int, text string) string {
+	var line strings.Builder
+	for i := range n {
+		line.WriteString(strings.ReplaceAll(text, "#", strconv.Itoa(i)))
+	}
+	return line.String()
+}
+
+func TestNoNumberOfDirectoriesMakesALineInvalid(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, global(`{"*": "allow"}`), conformance.Disk{})
-	repeat := func(format string) string {
-		var line strings.Builder
-		for i := range 100 {
-			fmt.Fprintf(&line, format, i)
+	off := newWorld(t, global(`{"*": "allow", "path": {"vault/*": "deny", "drafts/*": "ask"}}`), conformance.Disk{})
+	for _, line := range []string{
+		repeat(100, "if [ -d d# ]; then cd d#; make; cd ..; fi;"), repeat(100, "if cd d#; then make; cd ..; fi;"),
+		repeat(100, "for d in a b c#; do cd $d; make; cd ..; done;"), repeat(100, "for d in a b c#; do pushd $d; make; popd; done;"),
+		"f() { make; };" + repeat(100, "cd d#; f; cd ..;"), repeat(100, "cd d# && make;") + "cd {CWD};",
+		repeat(100, "if a; then cd d#; fi;"), repeat(10, "eval cd d#; make test;"),
+		"while read x; do case $x in " + repeat(10, "d#) cd d#;; ") + "esac; make test; done;",
+		// These pass the limits on paths and on commands only by their strays.
+		repeat(6, "if a; then cd d#; fi;") + repeat(500, "cat src/f#.go;"),
+		"f() { " + repeat(200, "echo #;") + " };" + repeat(60, "cd d#; f; cd ..;"),
+		repeat(16, "for i in 1 2; do cd a;") + repeat(16, "done;"),
+	} {
+		for _, w := range []world{off, off.guarded()} {
+			w.expect(t, protocol.Allow, line)
+			w.expect(t, protocol.Ask, line+"cat drafts/a")
+			w.expect(t, protocol.Deny, line+"cat vault/token")
 		}
-		return line.String()
 	}
-	w.expect(t, protocol.Allow,
-		repeat("if [ -d d%[1]d ]; then cd d%[1]d; make; cd ..; fi;"), repeat("if cd d%d; then make; cd ..; fi;"),
-		repeat("for d in a b c%d; do cd $d; make; cd ..; done;"), repeat("for d in a b c%d; do pushd $d; make; popd; done;"),
-		"f() { make; };"+repeat("cd d%d; f; cd ..;"),
+}
+
+func TestAmongTooManyDirectoriesTheNearestAreKept(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, global(`{"*": "allow", "path": {"a/b/vault/*": "deny"}}`), conformance.Disk{}).guarded()
+	many := repeat(12, "if a; then cd d#; fi;")
+	w.expect(t, protocol.Deny,
+		"if a; then cd a/b/vault; fi;"+many+"cat ./token", many+"if a; then cd a/b/vault; fi;"+many+"cat ./token",
+		many+"if a; then if b; then cd a/b/vault; fi; fi; cat ./token",
+		many+"if a; then cd a/b; fi; if b; then cd vault; fi; cat ./token",
+		repeat(100, "if a; then cd d#; fi;")+"if a; then cd ~; fi; rm -rf *",
+		many+repeat(500, "cat src/f#.go;")+"if a; then cd ~; fi; rm -rf *",
 	)
-	if _, _, err := w.Examine(w.policy, w.bash(repeat("if a; then cd d%d; fi;"))); err == nil || !strings.Contains(err.Error(), "limit") {
-		t.Errorf("got %v, want an error that names a limit", err)
-	}
 }

@@ -19,7 +19,14 @@ type Place struct {
 	// Strays are where it is if a cd in an if, a loop, an eval or a function has
 	// run. The policy language holds that no such cd lasts, but in bash it does.
 	// The slice is shared, and never changed.
-	Strays []string
+	Strays []Stray
+}
+
+// Stray is a directory in which the shell may be.
+type Stray struct {
+	Dir string
+	// detours is how many of the cds that may not run must run to get there.
+	detours int
 }
 
 // Bases yields Base, even if that is not known, and then all the others.
@@ -28,8 +35,8 @@ func (p Place) Bases() iter.Seq[string] {
 		if !yield(p.Base) || p.OtherBase != "" && !yield(p.OtherBase) {
 			return
 		}
-		for _, dir := range p.Strays {
-			if !yield(dir) {
+		for _, stray := range p.Strays {
+			if !yield(stray.Dir) {
 				return
 			}
 		}
@@ -37,7 +44,8 @@ func (p Place) Bases() iter.Seq[string] {
 }
 
 func (p Place) has(dir string) bool {
-	return dir == "" || dir == p.Base || dir == p.OtherBase || slices.Contains(p.Strays, dir)
+	return dir == "" || dir == p.Base || dir == p.OtherBase ||
+		slices.ContainsFunc(p.Strays, func(s Stray) bool { return s.Dir == dir })
 }
 
 // covers reports whether q has no known directory that p lacks.
@@ -58,23 +66,28 @@ func (p Place) orAt(dir string) Place {
 	return p
 }
 
-// stray returns p with one more stray.
-func (w *walker) stray(p Place, dir string) Place {
-	if p.has(dir) || !w.spendText(len(dir)) {
+// stray returns p with one more stray. Each cd in an if may double them, so when
+// there is no room, the oldest of those with the most detours goes.
+func (w *walker) stray(p Place, s Stray) Place {
+	if w.env.MaxStrays == 0 || p.has(s.Dir) || !w.spendText(len(s.Dir)) {
 		return p
 	}
-	if len(p.Strays) == maxStrays {
-		w.exceed("directories in which a cd in an if or a loop may leave it", maxStrays)
-		return p
+	p.Strays = append(slices.Clip(p.Strays), s)
+	if len(p.Strays) > w.env.MaxStrays {
+		i := slices.Index(p.Strays, slices.MaxFunc(p.Strays, func(a, b Stray) int { return a.detours - b.detours }))
+		p.Strays = slices.Delete(p.Strays, i, i+1)
 	}
-	p.Strays = append(slices.Clip(p.Strays), dir)
 	return p
 }
 
 // strayTo returns p with all of q among its strays.
 func (w *walker) strayTo(p, q Place) Place {
-	for dir := range q.Bases() {
-		p = w.stray(p, dir)
+	p = w.stray(w.stray(p, Stray{q.Base, 1}), Stray{q.OtherBase, 1})
+	for _, s := range q.Strays {
+		if q.Base != p.Base {
+			s.detours++
+		}
+		p = w.stray(p, s)
 	}
 	return p
 }
@@ -85,7 +98,7 @@ func (w *walker) mayBeAt(end Place) {
 	if end.Base == before.Base {
 		w.place = before.orAt(end.OtherBase)
 	}
-	w.place = w.strayTo(w.stray(w.place, before.OtherBase), end)
+	w.place = w.strayTo(w.stray(w.place, Stray{before.OtherBase, 1}), end)
 }
 
 // move returns the place after a cd to target.
@@ -104,8 +117,8 @@ func (w *walker) move(from Place, target *Word) Place {
 	if from.OtherBase != "" {
 		to.OtherBase = pathtext.Absolute(from.OtherBase, dir)
 	}
-	for _, stray := range from.Strays {
-		to = w.stray(to, pathtext.Absolute(stray, dir))
+	for _, s := range from.Strays {
+		to = w.stray(to, Stray{pathtext.Absolute(s.Dir, dir), s.detours})
 	}
 	return to
 }
@@ -120,7 +133,7 @@ func (w *walker) moveByLoop(from Place, target *Word) (to Place) {
 		dir := pathtext.ExpandHome(item, w.env.Home)
 		for base := range from.Bases() {
 			if (base != "" || path.IsAbs(dir)) && !strings.ContainsAny(dir, "$`*?[") {
-				to = w.stray(to, pathtext.Absolute(base, dir))
+				to = w.stray(to, Stray{Dir: pathtext.Absolute(base, dir)})
 			}
 		}
 	}

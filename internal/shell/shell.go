@@ -23,6 +23,8 @@ type Env struct {
 	OtherBase string
 	// TopLevel is the top of the git work tree, or empty if that is not known.
 	TopLevel string
+	// MaxStrays bounds the Strays of a Place. With none, there is no Line.Again either.
+	MaxStrays int
 }
 
 // Line is a command line taken apart.

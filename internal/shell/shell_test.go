@@ -9,7 +9,7 @@ import (
 	"github.com/agent-authority/authority/internal/shell"
 )
 
-var env = shell.Env{Home: "/h", Base: "/h/p"}
+var env = shell.Env{Home: "/h", Base: "/h/p", MaxStrays: 64}
 
 func parse(t *testing.T, command string) *shell.Line {
 	t.Helper()

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -66,6 +67,9 @@ func (w *walker) endCompound(start mark, branches ...Place) {
 	w.endSubshell(start)
 	w.pushed = stack
 	for _, end := range append(branches, end) {
+		if slices.Equal(end.Strays, start.place.Strays) {
+			end.Strays = nil // they are there already, or have made room for others
+		}
 		w.mayBeAt(end)
 	}
 }
