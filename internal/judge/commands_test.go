@@ -154,7 +154,15 @@ func TestMarkedTexts(t *testing.T) {
 
 func TestOnlyARuleForAMarkMeetsIt(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, global(`{"bash": {"* rm *": "allow", "* curl *": "allow", "* pytest *": "allow"}}`), conformance.Disk{})
+	w := newWorld(t, global(`{"bash": {"* rm *": "allow", "* curl *": "allow", "* pytest *": "allow", "(*": "allow"}}`), conformance.Disk{})
 	w.expect(t, protocol.Allow, "git rm a", "uv run pytest")
-	w.expect(t, protocol.Ask, "rm -rf build", "curl localhost:80", ".venv/bin/pytest")
+	w.expect(t, protocol.Ask, "rm -rf build", "curl localhost:80", ".venv/bin/pytest", "pnpm add a")
+
+	w = newWorld(t, global(`{"*": "allow", "bash": {"*python*": "deny", "*node*": "deny", "(script) ship *": "deny"}}`),
+		conformance.Disk{})
+	w.expect(t, protocol.Allow, `uv run pytest -k "a"`, `npx tsc 'a'`, "./npx tsc")
+	w.expect(t, protocol.Deny, `npm run "ship"`, "./npm run ship")
+
+	w = newWorld(t, global(`{"*": "allow", "opaque": {"PATH=a * rm *": "allow"}}`), conformance.Disk{})
+	w.expect(t, protocol.Ask, "PATH=a rm -r build")
 }

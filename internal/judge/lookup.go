@@ -121,8 +121,16 @@ func appendWritten(values []ruleset.Value, u *shell.Unit, prefix string) []rules
 	if u.Short != "" {
 		values = append(values, ruleset.Value{Text: prefix + u.Short})
 	}
-	for _, text := range u.Marked {
-		values = append(values, ruleset.Value{Text: prefix + text, Marked: prefix == ""})
+	return appendMarked(values, u.Marked, prefix)
+}
+
+// appendMarked appends nothing after a prefix, since a mark must start its text.
+func appendMarked(values []ruleset.Value, texts []string, prefix string) []ruleset.Value {
+	if prefix != "" {
+		return values
+	}
+	for _, text := range texts {
+		values = append(values, ruleset.Value{Text: text, Marked: true})
 	}
 	return values
 }
@@ -133,13 +141,13 @@ func lookUpUnit(set *ruleset.Set, q ruleset.Query, u *shell.Unit, prefix string)
 	var room spellings
 	values := appendWritten(room[:0], u, prefix)
 	rule := answer(set, q, values)
-	if len(u.Normalised) == 0 {
+	if len(u.Normalised)+len(u.MarkedNormalised) == 0 {
 		return rule
 	}
 	for _, text := range u.Normalised {
 		values = append(values, ruleset.Value{Text: prefix + text})
 	}
-	return tighten(rule, set.Find(q, values...))
+	return tighten(rule, set.Find(q, appendMarked(values, u.MarkedNormalised, prefix)...))
 }
 
 // literalOnly reports whether it is not known where the access's path is.

@@ -89,5 +89,7 @@ type Value struct {
 	Marked bool
 }
 
-// heeds keeps a pattern such as "* rm *" from taking a mark for a program.
-func (v Value) heeds(pattern string) bool { return !v.Marked || strings.HasPrefix(pattern, "(") }
+// heeds keeps a pattern such as "* rm *" or "(*" from meeting a mark that it does not name.
+func (v Value) heeds(pattern string) bool {
+	return !v.Marked || strings.HasPrefix(pattern, v.Text[:strings.IndexByte(v.Text, ')')+1])
+}

@@ -56,8 +56,9 @@ func (w *walker) mark(u *Unit, start string, words []Word, trusted bool) {
 		u.Marked = append(u.Marked, written)
 	}
 	for _, values := range []bool{false, true} {
-		if text := start + joinWords(words, values); (text != written || !trusted) && w.spendText(len(text)) {
-			u.addSpelling(text)
+		text := start + joinWords(words, values)
+		if (text != written || !trusted) && !slices.Contains(u.MarkedNormalised, text) && w.spendText(len(text)) {
+			u.MarkedNormalised = append(u.MarkedNormalised, text)
 		}
 	}
 }

@@ -53,6 +53,8 @@ type Unit struct {
 	// Normalised has the other spellings, which may meet a rule that restricts
 	// but never earn an allow.
 	Normalised []string
+	// MarkedNormalised has such spellings of the marked texts.
+	MarkedNormalised []string
 
 	// Path is the program word, and Program its base name; empty if there is none.
 	Path, Program string
