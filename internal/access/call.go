@@ -213,7 +213,7 @@ func (b *builder) nested(build func()) *Call {
 }
 
 func (b *builder) env(base string) shell.Env {
-	env := shell.Env{Home: b.call.Home, Base: base, MaxStrays: b.maxStrays}
+	env := shell.Env{Home: b.call.Home, Base: base, Root: b.call.Root, MaxStrays: b.maxStrays}
 	if b.facts.Repository {
 		env.TopLevel = b.call.Root
 	}

@@ -80,7 +80,7 @@ func (w *walker) run(words []Word) *Unit {
 	}
 	w.markLaunch(words, u)
 	if p.removes && u.Standard && showsAllArguments(u) {
-		markRemoval(p, u)
+		w.markRemoval(p, u)
 	}
 	w.spell(name, u)
 	return u

@@ -21,6 +21,8 @@ type Env struct {
 	Base string // the working directory, absolute and clean
 	// OtherBase is where the shell may start instead, if anywhere.
 	OtherBase string
+	// Root is the project's.
+	Root string
 	// TopLevel is the top of the git work tree, or empty if that is not known.
 	TopLevel string
 	// MaxStrays bounds the Strays of a Place. With none, there is no Line.Again either.
