@@ -38,7 +38,7 @@ func under(t *testing.T, name string) *offline.Judge {
 }
 
 func TestWorkdaysUnderBalanced(t *testing.T) {
-	for _, day := range []string{"workday", "workday-polyglot"} {
+	for _, day := range []string{"workday", "workday-polyglot", "workday-mixed"} {
 		t.Run(day, func(t *testing.T) { workday(t, day) })
 	}
 }

@@ -52,6 +52,9 @@ func (w *walker) isDisposable(word *Word) bool {
 
 // mayOverlap reports whether a path, which may hold wildcards, can be dir, lie in it or hold it.
 func mayOverlap(name, dir string) bool {
+	if dir == "" {
+		return false
+	}
 	parts, others := strings.Split(name, "/"), strings.Split(dir, "/")
 	for i := range min(len(parts), len(others)) {
 		if fixed := strings.IndexAny(parts[i], "*?["); parts[i] != others[i] && (fixed < 0 || !strings.HasPrefix(others[i], parts[i][:fixed])) {
