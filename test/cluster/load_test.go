@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -77,12 +78,13 @@ func (l *load) progress() {
 	}
 }
 
-// ok counts a call. Only an outage may fail one.
+// ok counts a call. Only an outage may fail one: by outlasting it, or by ending
+// just as its deadline passes.
 func (l *load) ok(err error) bool {
 	l.calls.Add(1)
 	if err != nil {
 		l.failed.Add(1)
-		if !transport.IsUnavailable(err) && !l.stopping.Load() {
+		if !transport.IsUnavailable(err) && !strings.Contains(err.Error(), "after its deadline") && !l.stopping.Load() {
 			l.T.Errorf("a call failed, and not for an outage: %v", err)
 		}
 	}
