@@ -57,7 +57,7 @@ func listen(path string, s *server.Server, logger *slog.Logger) (*socket, error)
 
 func (k *socket) accept() {
 	for {
-		outer, err := k.listener.Accept()
+		outer, err := k.listener.AcceptUnix()
 		if errors.Is(err, net.ErrClosed) {
 			return
 		}
@@ -71,7 +71,7 @@ func (k *socket) accept() {
 	}
 }
 
-func (k *socket) bridge(outer net.Conn) {
+func (k *socket) bridge(outer *net.UnixConn) {
 	defer outer.Close()
 	inner, err := k.server.InProcessConn()
 	if err != nil {
@@ -79,12 +79,20 @@ func (k *socket) bridge(outer net.Conn) {
 	}
 	defer inner.Close()
 	defer context.AfterFunc(k.cut, func() { outer.Close() })()
+	left := make(chan struct{})
 	k.running.Go(func() {
-		_ = pump(inner, outer) // however it ends, the client has no more to say
+		defer close(left)
+		_ = pump(inner, outer) // however it ends, the server takes no more
 		inner.Close()
+		_, _ = io.Copy(io.Discard, outer)
 	})
-	err = pump(outer, inner)
-	if err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
+	switch err := pump(outer, inner); {
+	case err == nil:
+		// The server has hung up. A client that is still writing its greeting would
+		// meet a broken pipe, and never read why.
+		_ = errors.Join(outer.CloseWrite(), outer.SetReadDeadline(time.Now().Add(patience))) // fail if it is cut
+		<-left
+	case !errors.Is(err, os.ErrDeadlineExceeded):
 		// The client has left. What it sent before must still reach the server.
 		_, _ = io.Copy(io.Discard, inner)
 	}

@@ -95,6 +95,25 @@ func TestWhatAClientSentBeforeItLeftArrives(t *testing.T) {
 	eventually(t, "all have arrived", func() bool { seen += len(r.requests()); return seen == 500 })
 }
 
+// A client writes its CONNECT and its PING apart, and reads only after both.
+func TestARefusedClientMayFinishItsGreeting(t *testing.T) {
+	t.Parallel()
+	r := open(t, "")
+	var conn net.Conn
+	check(t, home.WithSocketName(r.options.Home.Socket(), func(name string) (err error) {
+		conn, err = net.Dial("unix", name)
+		return err
+	}))
+	defer conn.Close()
+	must(conn.Write([]byte("CONNECT {}\r\n")))
+	if said := readToEnd(conn); !strings.Contains(said, "Authorization Violation") {
+		t.Errorf("the server said %q", said)
+	}
+	if _, err := conn.Write([]byte("PING\r\n")); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestAddresses(t *testing.T) {
 	t.Parallel()
 	r := prepare(t, "127.0.0.1:0")
