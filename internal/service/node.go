@@ -136,15 +136,22 @@ func (n *node) catchUp() bool {
 // No client can send it, as it is not one token of a subject.
 const verbStopThisNode protocol.Verb = "stop.this-node"
 
+// ownReplyTime is how long a node has to answer a request to stop it.
+const ownReplyTime = 3 * time.Second
+
 // admit takes the requests that reach the leader.
 func (n *node) admit(ctx context.Context, r bus.Request) {
 	number, stops := admin.StoppedNode(r.Verb)
-	switch {
-	case !stops:
+	if !stops {
 		n.s.admit(ctx, r)
-	case number < 1 || number > cluster.Size || !n.peers.Nodes()[number-1].Up:
-		n.s.reply(r.ReplyTo, nil, &protocol.Error{Code: protocol.CodeNotFound, Message: fmt.Sprintf("node %d is not running, or the leader cannot reach it", number)})
+		return
 	}
+	// The node's own reply must come first, if it has only stalled or has just obeyed.
+	time.AfterFunc(ownReplyTime, func() {
+		if number < 1 || number > cluster.Size || !n.peers.Nodes()[number-1].Up {
+			n.s.reply(r.ReplyTo, nil, &protocol.Error{Code: protocol.CodeNotFound, Message: fmt.Sprintf("node %d is not running, or the leader cannot reach it", number)})
+		}
+	})
 }
 
 // confirm fails unless the state is current, on a node that may have been deposed
