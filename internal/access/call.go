@@ -37,6 +37,9 @@ type Call struct {
 	Suspected *Call
 	// Again is the line's loops and functions in their other directories, or nil.
 	Again *Call
+	// Unfollowed is a word or command whose meaning depends on a directory that was
+	// left out to keep within the limits, or empty. Only the outermost Call has it.
+	Unfollowed string
 	// Targets stand for the tool on its own surface, where its paths do not.
 	// Each is one access, for which any of its spellings may meet a rule.
 	Targets [][]string
@@ -94,6 +97,8 @@ type builder struct {
 	maxStrays int
 	// parsed says that the call got as far as a command line.
 	parsed bool
+	// unfollowed is for Call.Unfollowed, and may come from any nested call.
+	unfollowed string
 }
 
 func newBuilder(in protocol.Intent, f *protocol.Facts) *builder {
@@ -124,6 +129,7 @@ func (b *builder) finish() (*Call, *protocol.Need, error) {
 	if need := b.need(); need != nil {
 		return nil, need, nil
 	}
+	b.call.Unfollowed = b.unfollowed
 	return b.call, nil, nil
 }
 
@@ -233,7 +239,7 @@ func (b *builder) parse(command string, env shell.Env) {
 }
 
 func (b *builder) take(line *shell.Line) {
-	b.call.Line = line
+	b.call.Line, b.unfollowed = line, cmp.Or(b.unfollowed, line.Unread)
 	b.call.Tokens = append(make([]Path, 0, len(line.Args)+len(b.call.Tokens)), b.call.Tokens...)
 	for i := 0; i < len(line.Args) && b.err == nil; i++ {
 		b.word(&line.Args[i])

@@ -25,10 +25,22 @@ func (b *builder) word(arg *shell.Arg) {
 	if arg.OtherBase != "" {
 		b.wordAt(arg, arg.OtherBase, like)
 	}
+	if arg.Partial && mayTouchFile(arg) {
+		b.unfollowed = cmp.Or(b.unfollowed, arg.Word.Value)
+	}
 	like.Strayed = true
 	for _, stray := range arg.Strays {
 		b.wordAt(arg, stray.Dir, like)
 	}
+}
+
+// mayTouchFile leaves out a plain option, and the target of a cd.
+func mayTouchFile(arg *shell.Arg) bool {
+	if arg.Role == shell.Mention && arg.Unit != nil {
+		return false
+	}
+	value, _ := assignedValue(arg.Word.Value)
+	return arg.Role != shell.Operand || !strings.HasPrefix(value, "-")
 }
 
 func (b *builder) wordAt(arg *shell.Arg, base string, like Path) {

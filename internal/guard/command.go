@@ -75,6 +75,9 @@ func (s *search) unit(u *shell.Unit, defined functions) {
 	if p == nil {
 		return
 	}
+	outer := s.partial
+	s.partial = u.Partial
+	defer func() { s.partial = outer }()
 	rounds := 1
 	for i := range u.Words {
 		rounds = max(rounds, len(u.Words[i].Possible))

@@ -77,6 +77,9 @@ func (s *search) touch(e effect, a arg, base string) {
 // absolute returns a's path with any ".." left in, since that applies after the
 // links before it.
 func (s *search) absolute(a arg, base string) (name string, known bool) {
+	if !path.IsAbs(a.text) {
+		s.needsBase()
+	}
 	lost := a.unknown && strings.IndexAny(a.text, "$`") == 0
 	if a.text == "" || lost || !path.IsAbs(base) && !path.IsAbs(a.text) {
 		return "", false

@@ -83,6 +83,8 @@ type search struct {
 	units []*shell.Unit
 	// subject is the command or path in hand.
 	subject string
+	// partial says that the command may run in a directory that its place leaves out.
+	partial bool
 
 	// The protected sites are found on first use: most calls change no file.
 	unreadable, unchangeable []site
@@ -162,9 +164,17 @@ func (s *search) commands(call *access.Call, defined functions) {
 	s.mentions(call)
 }
 
+// needsBase notes that what the command in hand does depends on where it runs.
+func (s *search) needsBase() {
+	if s.partial {
+		s.disk.Unfollowed(s.subject)
+	}
+}
+
 // script checks a text that a command runs, and that the line's own parse left
 // unread.
 func (s *search) script(text, base string) {
+	s.needsBase()
 	s.scripts++
 	if s.scriptBytes += len(text); s.scripts > maxScripts || s.scriptBytes > maxScriptBytes {
 		s.err = cmp.Or(s.err, fmt.Errorf("the command holds more than the guard's limit of %d nested scripts or %d bytes of them; split it up",

@@ -33,6 +33,9 @@ func (l *lifter) finding(k *check) Finding {
 
 func (l *lifter) lift(k *check, rule *ruleset.Rule, direction ruleset.Direction) ruleset.Match {
 	q := ruleset.Query{Surface: k.surface, Direction: direction}
+	if k.kind == KindGuard {
+		return ruleset.Lifts{}.Lift(rule, l.home, q)
+	}
 	if rule.Action != protocol.Ask || len(l.Grants) == 0 {
 		return l.note(l.Lift(rule, l.home, q))
 	}

@@ -37,9 +37,19 @@ func (c *Case) examineStray(file *access.Path) {
 	}
 }
 
-// withStrayDenies returns the case with those denies among its accesses.
-func (c *Case) withStrayDenies() *Case {
+// unfollowedRule asks where a directory that was left out could hide a guard denial
+// or a path deny. Nothing lifts it, as nothing would lift those.
+var unfollowedRule = &ruleset.Rule{
+	Surface: ruleset.Bash, Pattern: "too-many-directories", Action: protocol.Ask, Origin: protocol.OriginGuard, Position: -1,
+}
+
+// withStrays returns the case with those denies, and that ask, among its accesses.
+func (c *Case) withStrays() *Case {
+	var unfollowed []check
+	if value := c.call.Unfollowed; value != "" {
+		unfollowed = []check{{kind: KindGuard, surface: ruleset.Bash, value: value, rules: [2]*ruleset.Rule{unfollowedRule}}}
+	}
 	stricter := *c
-	stricter.checks = slices.Concat(c.checks, c.strayDenies)
+	stricter.checks = slices.Concat(unfollowed, c.checks, c.strayDenies)
 	return &stricter
 }

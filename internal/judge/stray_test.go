@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/agent-authority/authority/internal/conformance"
+	"github.com/agent-authority/authority/internal/ruleset"
 	"github.com/agent-authority/authority/protocol"
 )
 
@@ -51,23 +52,59 @@ func repeat(n int, text string) string {
 func TestNoNumberOfDirectoriesMakesALineInvalid(t *testing.T) {
 	t.Parallel()
 	off := newWorld(t, global(`{"*": "allow", "path": {"vault/*": "deny", "drafts/*": "ask"}}`), conformance.Disk{})
-	for _, line := range []string{
-		repeat(100, "if [ -d d# ]; then cd d#; make; cd ..; fi;"), repeat(100, "if cd d#; then make; cd ..; fi;"),
-		repeat(100, "for d in a b c#; do cd $d; make; cd ..; done;"), repeat(100, "for d in a b c#; do pushd $d; make; popd; done;"),
-		"f() { make; };" + repeat(100, "cd d#; f; cd ..;"), repeat(100, "cd d# && make;") + "cd {CWD};",
-		repeat(100, "if a; then cd d#; fi;"), repeat(10, "eval cd d#; make test;"),
-		"while read x; do case $x in " + repeat(10, "d#) cd d#;; ") + "esac; make test; done;",
-		// These pass the limits on paths and on commands only by their strays.
-		repeat(6, "if a; then cd d#; fi;") + repeat(500, "cat src/f#.go;"),
-		"f() { " + repeat(200, "echo #;") + " };" + repeat(60, "cd d#; f; cd ..;"),
-		repeat(16, "for i in 1 2; do cd a;") + repeat(16, "done;"),
+	for guarded, lines := range map[protocol.Action][]string{
+		protocol.Allow: {
+			repeat(100, "if [ -d d# ]; then cd d#; make; cd ..; fi;"), repeat(100, "if cd d#; then make; cd ..; fi;"),
+			repeat(100, "for d in a b c#; do cd $d; make; cd ..; done;"), repeat(100, "for d in a b c#; do pushd $d; make; popd; done;"),
+			"f() { make; };" + repeat(100, "cd d#; f; cd ..;"), repeat(100, "cd d# && make;") + "cd {CWD};",
+			repeat(100, "if a; then cd d#; fi;"), "for d in " + repeat(60, "d# ") + "; do cd $d; make test; cd ..; done;",
+		},
+		protocol.Ask: {
+			repeat(10, "eval cd d#; make test;"),
+			"while read x; do case $x in " + repeat(10, "d#) cd d#;; ") + "esac; make test; done;",
+			// These pass the limits on paths and on commands only by their strays.
+			repeat(6, "if a; then cd d#; fi;") + repeat(500, "cat src/f#.go;"),
+			"f() { " + repeat(200, "echo #;") + " };" + repeat(60, "cd d#; f; cd ..;"),
+			repeat(16, "for i in 1 2; do cd a;") + repeat(16, "done;"),
+		},
 	} {
-		for _, w := range []world{off, off.guarded()} {
-			w.expect(t, protocol.Allow, line)
-			w.expect(t, protocol.Ask, line+"cat drafts/a")
-			w.expect(t, protocol.Deny, line+"cat vault/token")
+		off.expect(t, protocol.Allow, lines...)
+		off.guarded().expect(t, guarded, lines...)
+		for _, line := range lines {
+			for _, w := range []world{off, off.guarded()} {
+				w.expect(t, protocol.Ask, line+"cat drafts/a")
+				w.expect(t, protocol.Deny, line+"cat vault/token")
+			}
 		}
 	}
+}
+
+func TestOnlyAPersonAllowsWhatADroppedDirectoryCouldChange(t *testing.T) {
+	t.Parallel()
+	off := newWorld(t, global(`{"*": "allow"}`), conformance.Disk{})
+	on, many := off.guarded(), repeat(7, "if a; then cd d#; fi;")
+	lifts := ruleset.Lifts{Yolo: true, Grants: []ruleset.Grant{{Surface: ruleset.Bash, Pattern: "*"}}}
+	for _, line := range []string{
+		many + "cat token", many + "echo > out", many + "a --file=token", many + "find -delete", many + "cd src; cat token",
+		many + "pushd /tmp; popd; cat token", many + "for f in *; do a; done", many + "for d in a b; do cd $d; cat token; done",
+		many + "echo 'cat token' | sh", "f() { cat token; };" + many + "f", "f() { " + many + "}; f; cat token",
+		"if a; then " + many + "fi; cat token",
+		repeat(70, "if a; then cd /d#; fi;") + "cat token", "if a; then cd ~; fi;" + repeat(70, "if a; then cd /d#; fi;") + "rm -rf *",
+		"for d in " + repeat(70, "d# ") + "~; do (cd $d; rm -rf *); done", "for d in d{1..300} ~; do (cd $d; rm -rf *); done",
+		"f() { " + repeat(200, "echo #;") + "rm -rf *; };" + repeat(60, "cd d#; f; cd ..;") + "cd ~; f",
+	} {
+		if v := on.examine(t, on.bash(line)).Verdict(lifts); v.Action != protocol.Ask || !v.PersonOnly || v.Origin != protocol.OriginGuard {
+			t.Errorf("%.300q: got %s from %s, want an ask of the guard for a person", line, v.Action, v.Origin)
+		}
+		if v := off.examine(t, off.bash(line)).Verdict(lifts); v.Action != protocol.Allow {
+			t.Errorf("%.300q with the guard off: got %s", line, v.Action)
+		}
+	}
+	on.expect(t, protocol.Allow,
+		many+"make -j4; echo done; cd src", many+"cat /etc/hosts > /tmp/out", many+"cd {CWD}; cat token", "("+many+"); cat token",
+		"cat token;"+many, repeat(6, "if a; then cd d#; fi;")+"cat token",
+	)
+	on.expect(t, protocol.Deny, many+"rm -rf ~", "for d in "+repeat(60, "d# ")+"~; do (cd $d; rm -rf *); done")
 }
 
 func TestAmongTooManyDirectoriesTheNearestAreKept(t *testing.T) {

@@ -73,8 +73,9 @@ type Verdict struct {
 
 	// The rest is set only for an ask.
 	Asking []Ask
-	// PersonOnly says that the managed file asks, a policy file is invalid, or an
-	// opaque command seems to hold a denied one: no link, grant or yolo allows the call.
+	// PersonOnly says that the managed file asks, a policy file is invalid, an opaque
+	// command seems to hold a denied one, or the guard cannot follow the line's
+	// directories: no link, grant or yolo allows the call.
 	PersonOnly bool
 	// PathAsks says that an access on path or external_directory asks, which a
 	// link may not allow.
@@ -96,8 +97,8 @@ func (c *Case) Verdict(l ruleset.Lifts) Verdict {
 	if c.trip != nil && c.policy.guard.On(lifter.Yolo) {
 		return c.guardVerdict()
 	}
-	if len(c.strayDenies) > 0 && c.policy.guard.On(lifter.Yolo) {
-		c = c.withStrayDenies()
+	if (len(c.strayDenies) > 0 || c.call.Unfollowed != "") && c.policy.guard.On(lifter.Yolo) {
+		c = c.withStrays()
 	}
 	if len(c.hiddenDenies) > 0 {
 		c = c.withHiddenDenies(lifter)
@@ -192,7 +193,7 @@ func (c *Case) listAsks(v *Verdict) {
 		}
 		ask := Ask{Surface: f.Surface, Value: f.Value, Pattern: f.Pattern, Origin: f.Origin}
 		id := key{surface: f.Surface, value: f.Value}
-		if f.Origin == protocol.OriginManaged || f.Kind == KindInvalidFile {
+		if f.Origin == protocol.OriginManaged || f.Kind == KindInvalidFile || f.Kind == KindGuard {
 			v.PersonOnly = true
 		} else {
 			ask.Suggest = c.suggest(&c.checks[i], f.Rule)

@@ -56,7 +56,13 @@ func (w *walker) callFunction(f *function) {
 // again walks statements once more from another place, into Line.Again, and
 // returns where they end. It leaves w as it is, but for the budget.
 func (w *walker) again(src source, from Place, body ...*syntax.Stmt) Place {
-	if w.env.MaxStrays == 0 || !w.spend(&w.budget.words, len(w.values)+len(w.functions), maxWords, "words in nested commands") {
+	if w.env.MaxStrays == 0 {
+		if len(body) > 0 {
+			w.line.Unread = src.of(body[0])
+		}
+		return from
+	}
+	if !w.spend(&w.budget.words, len(w.values)+len(w.functions), maxWords, "words in nested commands") {
 		return from
 	}
 	line := w.line

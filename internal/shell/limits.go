@@ -23,9 +23,6 @@ const (
 	// maxPossible bounds the values kept for a word that holds loop variables.
 	// Past it they are dropped, not refused: no rule is matched against them.
 	maxPossible = 256
-	// maxLoopStrays bounds the strays that one cd to a loop's variable gives. Past
-	// it the directory is unknown, like that of any other variable.
-	maxLoopStrays = 8
 	// maxBracket bounds the search for the end of a [...], which would otherwise
 	// be quadratic in a word of nothing but "[".
 	maxBracket = 256

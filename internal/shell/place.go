@@ -20,6 +20,8 @@ type Place struct {
 	// run. The policy language holds that no such cd lasts, but in bash it does.
 	// The slice is shared, and never changed.
 	Strays []Stray
+	// Partial says that there are more of them than Strays had room for.
+	Partial bool
 }
 
 // Stray is a directory in which the shell may be.
@@ -55,7 +57,7 @@ func (p Place) covers(q Place) bool {
 			return false
 		}
 	}
-	return true
+	return p.Partial || !q.Partial
 }
 
 // orAt returns p, with dir as its other base if that is news.
@@ -69,13 +71,17 @@ func (p Place) orAt(dir string) Place {
 // stray returns p with one more stray. Each cd in an if may double them, so when
 // there is no room, the oldest of those with the most detours goes.
 func (w *walker) stray(p Place, s Stray) Place {
-	if w.env.MaxStrays == 0 || p.has(s.Dir) || !w.spendText(len(s.Dir)) {
+	if p.has(s.Dir) {
+		return p
+	}
+	if w.env.MaxStrays == 0 || !w.spendText(len(s.Dir)) {
+		p.Partial = true
 		return p
 	}
 	p.Strays = append(slices.Clip(p.Strays), s)
 	if len(p.Strays) > w.env.MaxStrays {
 		i := slices.Index(p.Strays, slices.MaxFunc(p.Strays, func(a, b Stray) int { return a.detours - b.detours }))
-		p.Strays = slices.Delete(p.Strays, i, i+1)
+		p.Strays, p.Partial = slices.Delete(p.Strays, i, i+1), true
 	}
 	return p
 }
@@ -83,6 +89,7 @@ func (w *walker) stray(p Place, s Stray) Place {
 // strayTo returns p with all of q among its strays.
 func (w *walker) strayTo(p, q Place) Place {
 	p = w.stray(w.stray(p, Stray{q.Base, 1}), Stray{q.OtherBase, 1})
+	p.Partial = p.Partial || q.Partial
 	for _, s := range q.Strays {
 		if q.Base != p.Base {
 			s.detours++
@@ -110,7 +117,7 @@ func (w *walker) move(from Place, target *Word) Place {
 	if path.IsAbs(dir) {
 		return Place{Base: path.Clean(dir)}
 	}
-	var to Place
+	to := Place{Partial: from.Partial}
 	if from.Base != "" {
 		to.Base = pathtext.Absolute(from.Base, dir)
 	}
@@ -123,20 +130,25 @@ func (w *walker) move(from Place, target *Word) Place {
 	return to
 }
 
-// moveByLoop returns an unknown place. If the target comes from a short for list,
-// its strays are where the items lead.
+// moveByLoop returns an unknown place. If the target comes from a for list, its
+// strays are where the items lead.
 func (w *walker) moveByLoop(from Place, target *Word) (to Place) {
-	if len(target.Possible)*(1+len(from.Strays)) > maxLoopStrays {
-		return to
-	}
+	to.Partial = target.tooMany
 	for _, item := range target.Possible {
 		dir := pathtext.ExpandHome(item, w.env.Home)
+		if strings.ContainsAny(dir, "$`*?[") {
+			continue
+		}
 		for base := range from.Bases() {
-			if (base != "" || path.IsAbs(dir)) && !strings.ContainsAny(dir, "$`*?[") {
+			if base != "" || path.IsAbs(dir) {
 				to = w.stray(to, Stray{Dir: pathtext.Absolute(base, dir)})
+			}
+			if to.Partial || !w.spendText(len(base)) {
+				return to
 			}
 		}
 	}
+	to.Partial = to.Partial || from.Partial && len(target.Possible) > 0
 	return to
 }
 
@@ -160,7 +172,7 @@ func (w *walker) changeDirectory(p *program, u *Unit) {
 		w.place = w.move(w.place, target)
 	case pushesBase:
 		w.pushed = &pushed{w.place, w.pushed}
-		to := w.move(Place{Base: cmp.Or(w.place.OtherBase, w.place.Base), Strays: w.place.Strays}, target)
+		to := w.move(Place{Base: cmp.Or(w.place.OtherBase, w.place.Base), Strays: w.place.Strays, Partial: w.place.Partial}, target)
 		w.place = w.strayTo(Place{Base: w.place.Base, OtherBase: w.place.OtherBase}.orAt(to.Base), to)
 	case popsBase:
 		w.place.OtherBase = ""

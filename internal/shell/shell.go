@@ -41,6 +41,8 @@ type Line struct {
 	// Again has the bodies of loops and functions, read from the other directories in
 	// which they run. It too is good only for refusing, and may be nil.
 	Again *Line
+	// Unread is one such body that Again lacks because Env.MaxStrays is zero, if any.
+	Unread string
 }
 
 // Unit is one simple command, assignment, declaration or test.

@@ -43,6 +43,7 @@ type Word struct {
 	rewritten  bool // braces or the line's own variables gave it its value
 	opaque     bool // it is one unknown expansion and nothing else
 	pipe       bool // it is one process substitution
+	tooMany    bool // Possible is empty only because of maxPossible
 	text       reading
 }
 
@@ -199,7 +200,7 @@ func (w *walker) join(pieces []piece) Word {
 		word.Glob = globOf(pieces)
 		return word
 	}
-	word.Possible = w.possible(pieces)
+	word.Possible, word.tooMany = w.possible(pieces)
 	if i := slices.IndexFunc(pieces, func(p piece) bool { return p.temporary }); i >= 0 && unknowns == 1 && word.UnknownStart {
 		word.Temporary = temporaryName + word.Value[len(pieces[i].text):]
 	}
@@ -207,29 +208,29 @@ func (w *walker) join(pieces []piece) Word {
 }
 
 // possible lists the values of a word for each item of its loop variables.
-func (w *walker) possible(pieces []piece) []string {
+func (w *walker) possible(pieces []piece) (values []string, tooMany bool) {
 	if slices.ContainsFunc(pieces, func(p piece) bool { return p.kind >= unknownPiece && len(p.possible) == 0 }) {
-		return nil
+		return nil, false
 	}
-	values := []string{""}
+	values = []string{""}
 	for _, p := range pieces {
 		endings := p.possible
 		if p.kind < unknownPiece {
 			endings = []string{p.text}
 		}
 		if len(values)*len(endings) > maxPossible {
-			return nil
+			return nil, true
 		}
 		var longer []string
 		for _, start := range values {
 			for _, end := range endings {
 				if !w.spendText(len(start) + len(end) + 1) {
-					return nil
+					return nil, false
 				}
 				longer = append(longer, start+end)
 			}
 		}
 		values = longer
 	}
-	return values
+	return values, false
 }
