@@ -67,8 +67,9 @@ func (p *Policy) Examine(q protocol.Query, f *protocol.Facts) (*Case, *protocol.
 	c.gates()
 	if call.Suspected != nil {
 		c.examineSuspected()
+		c.examineStrays(call.Suspected)
 	}
-	c.examineStrays()
+	c.examineStrays(call)
 	if q.Unsandboxed {
 		c.add(check{kind: KindSandbox, surface: ruleset.Sandbox, value: cmp.Or(call.Command, call.Tool)})
 	}

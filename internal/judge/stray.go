@@ -11,13 +11,13 @@ import (
 
 // examineStrays judges the paths that the language leaves out, since it takes a cd
 // to end with its compound. The cd may not have run, so only a deny counts.
-func (c *Case) examineStrays() {
-	for i := range c.call.Tokens {
-		if file := &c.call.Tokens[i]; file.Strayed {
+func (c *Case) examineStrays(call *access.Call) {
+	for i := range call.Tokens {
+		if file := &call.Tokens[i]; file.Strayed {
 			c.examineStray(file)
 		}
 	}
-	if again := c.call.Again; again != nil {
+	if again := call.Again; again != nil {
 		for i := range again.Tokens {
 			c.examineStray(&again.Tokens[i])
 		}

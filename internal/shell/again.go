@@ -12,10 +12,8 @@ type function struct {
 	body *syntax.Stmt
 	src  source
 	// sets has the variables that it sets.
-	sets []string
-	// from is where its body was last walked from, and to is where that ended.
-	from, to Place
-	running  bool
+	sets    []string
+	running bool
 }
 
 func (w *walker) function(cmd *syntax.FuncDecl) {
@@ -29,22 +27,17 @@ func (w *walker) function(cmd *syntax.FuncDecl) {
 	if w.functions == nil {
 		w.functions = map[string]*function{}
 	}
-	w.functions[w.ctx.function] = &function{
-		body: cmd.Body, src: w.src, sets: slices.Clone(w.assigned[body.assigned:]), from: body.place, to: w.place,
-	}
+	w.functions[w.ctx.function] = &function{body: cmd.Body, src: w.src, sets: slices.Clone(w.assigned[body.assigned:])}
 	w.endSubshell(body)
 }
 
-// callFunction applies what a call of f does to the shell. The body runs where it
-// is called, which need not be where it was defined.
+// callFunction applies what a call of f does to the shell. The body runs with the
+// directory, variables and functions of the call, not those of the definition.
 func (w *walker) callFunction(f *function) {
-	if !f.running && (!f.from.covers(w.place) || !w.place.covers(f.from)) {
-		f.running = true
-		f.from, f.to = w.place, w.again(f.src, w.place, f.body)
-		f.running = false
-	}
 	if !f.running {
-		w.place = w.strayTo(w.place, f.to)
+		f.running = true
+		w.place = w.strayTo(w.place, w.again(f.src, w.place, f.body))
+		f.running = false
 	}
 	for _, name := range f.sets {
 		if w.spendWord() {

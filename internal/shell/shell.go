@@ -38,8 +38,8 @@ type Line struct {
 	// Suspected is what the floored units seem to run, as "git push" in "setsid git
 	// push". It is a guess, good only for refusing; nil if there is none.
 	Suspected *Line
-	// Again has the bodies of loops and functions, read from the other directories in
-	// which they run. It too is good only for refusing, and may be nil.
+	// Again has the bodies of loops and functions, read as a second round or a call
+	// runs them. It too is good only for refusing, and may be nil.
 	Again *Line
 	// Unread is one such body that Again lacks because Env.MaxStrays is zero, if any.
 	Unread string
