@@ -35,7 +35,7 @@ type Call struct {
 	Tokens []Path
 	// Suspected is what the line's floored units seem to run, or nil.
 	Suspected *Call
-	// Again is the line's loops and functions in their other directories, or nil.
+	// Again is the line's loops in their second round and its functions as called, or nil.
 	Again *Call
 	// Unfollowed is a word or command whose meaning depends on a directory that was
 	// left out to keep within the limits, or empty. Only the outermost Call has it.
@@ -66,7 +66,9 @@ func Of(in protocol.Intent, shellTools map[string]ruleset.ShellTool, f *protocol
 		if b.err == nil {
 			b.fail(inspect(b.call, Disk{b}))
 		}
-		if b.err == nil || !b.parsed || len(limits) == 1 {
+		// A Need that is too long must cost the line its strays in replay too, which asks nothing.
+		fits := b.err == nil && (!b.strayed || b.absent <= maxNeedBytes)
+		if fits || !b.parsed || len(limits) == 1 {
 			return b.finish()
 		}
 	}
@@ -95,8 +97,9 @@ type builder struct {
 	cwd  string
 
 	maxStrays int
-	// parsed says that the call got as far as a command line.
-	parsed bool
+	// parsed says that the call got as far as a command line, and strayed that
+	// maxStrays has added to its paths.
+	parsed, strayed bool
 	// unfollowed is for Call.Unfollowed, and may come from any nested call.
 	unfollowed string
 }
@@ -245,6 +248,7 @@ func (b *builder) take(line *shell.Line) {
 		b.word(&line.Args[i])
 	}
 	if line.Again != nil {
+		b.strayed = true
 		again := b.nested(func() { b.take(line.Again) })
 		b.call.Again = again
 	}

@@ -18,7 +18,10 @@ type disk struct {
 	paths, globs []string
 	asked        map[string]bool
 	bytes        int
-	err          error
+	// absent counts the bytes of all that was sought and is missing or not known. Unlike
+	// bytes, which it never falls short of, it is the same under sparse facts.
+	absent int
+	err    error
 }
 
 func (d *disk) fail(err error) { d.err = cmp.Or(d.err, err) }
@@ -31,6 +34,9 @@ func (d *disk) stat(name string) protocol.PathFact {
 		fact = implied(d.facts.Paths, name)
 	case !d.repeats(name):
 		d.ask(&d.paths, name)
+	}
+	if fact.Kind == protocol.PathMissing {
+		d.absent += len(name)
 	}
 	return fact
 }
@@ -55,6 +61,7 @@ func (d *disk) resolve(name string) string { return cmp.Or(d.stat(name).Resolved
 func (d *disk) glob(pattern string) []string {
 	matches, known := d.facts.Globs[pattern]
 	if !known && pathtext.Possible(pattern) {
+		d.absent += len(pattern)
 		if d.ask(&d.globs, pattern); len(d.globs) > maxGlobs {
 			d.fail(fmt.Errorf("the command has more than the limit of %d globs; split it up", maxGlobs))
 		}

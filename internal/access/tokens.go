@@ -30,6 +30,7 @@ func (b *builder) word(arg *shell.Arg) {
 	}
 	like.Strayed = true
 	for _, stray := range arg.Strays {
+		b.strayed = true
 		b.wordAt(arg, stray.Dir, like)
 	}
 }

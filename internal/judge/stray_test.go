@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/agent-authority/authority/internal/access"
 	"github.com/agent-authority/authority/internal/conformance"
 	"github.com/agent-authority/authority/internal/ruleset"
 	"github.com/agent-authority/authority/protocol"
@@ -12,7 +13,7 @@ import (
 
 func TestADenyFollowsACdOutOfItsCompoundWhileTheGuardIsOn(t *testing.T) {
 	t.Parallel()
-	off := newWorld(t, global(`{"*": "allow", "path": {"vault/*": "deny", "drafts/*": "ask"}}`),
+	off := newWorld(t, global(`{"*": "allow", "opaque": "allow", "path": {"vault/*": "deny", "drafts/*": "ask"}}`),
 		conformance.Disk{Files: []string{"{CWD}/vault/token", "{CWD}/drafts/token", "{CWD}/src/a.go"}})
 	on := off.guarded()
 	strays := []string{
@@ -24,6 +25,8 @@ func TestADenyFollowsACdOutOfItsCompoundWhileTheGuardIsOn(t *testing.T) {
 		"if a; then cd vault; fi; pushd /tmp; popd; cat token",
 		"if a; then cd vault; fi; bash -c 'cat token'", "f() { cd vault; }; f; cat token", "f() { cat token; }; cd vault; f",
 		"f() { cd ../vault; }; g() { f; }; cd src; g; cat token",
+		"g() { f; cat token; }; f() { cd vault; }; g", "f() { cd $d; }; d=vault; f; cat token",
+		"if a; then cd vault; fi; echo 'cat token' | sh", "echo 'f() { cat token; }; cd vault; f' | sh",
 	}
 	on.expect(t, protocol.Deny, strays...)
 	off.expect(t, protocol.Allow, strays...)
@@ -118,4 +121,22 @@ func TestAmongTooManyDirectoriesTheNearestAreKept(t *testing.T) {
 		repeat(100, "if a; then cd d#; fi;")+"if a; then cd ~; fi; rm -rf *",
 		many+repeat(500, "cat src/f#.go;")+"if a; then cd ~; fi; rm -rf *",
 	)
+}
+
+// The stored facts leave out missing files, so replay never finds its questions too long.
+func TestReplayDropsTheSameDirectories(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, global(`{"*": "allow"}`), conformance.Disk{}).guarded()
+	q := w.bash(repeat(6, "if a; then cd d#; fi;") + "cat " + repeat(100, strings.Repeat("x", 200)+"# "))
+	live, f, err := w.Examine(w.policy, q)
+	if err != nil {
+		t.Fatal(err)
+	}
+	replayed, need, err := w.policy.Examine(q, access.Sparse(f))
+	if replayed == nil {
+		t.Fatalf("got %+v and %v", need, err)
+	}
+	if got, want := replayed.Verdict(ruleset.Lifts{}), live.Verdict(ruleset.Lifts{}); got.Action != want.Action || got.Value != want.Value {
+		t.Errorf("replayed as %s for %q, want %s for %q", got.Action, got.Value, want.Action, want.Value)
+	}
 }
