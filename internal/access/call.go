@@ -247,6 +247,7 @@ func (b *builder) take(line *shell.Line) {
 	for i := 0; i < len(line.Args) && b.err == nil; i++ {
 		b.word(&line.Args[i])
 	}
+	b.markLosses()
 	if line.Again != nil {
 		b.strayed = true
 		again := b.nested(func() { b.take(line.Again) })

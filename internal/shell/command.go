@@ -82,6 +82,10 @@ func (w *walker) run(words []Word) *Unit {
 	if p.removes && u.Standard && showsAllArguments(u) {
 		w.markRemoval(p, u)
 	}
+	if p.relocates {
+		u.Destination = lastOperand(p, u.Words)
+	}
+	w.markInput(u)
 	w.spell(name, u)
 	return u
 }

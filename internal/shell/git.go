@@ -48,6 +48,9 @@ func (w *walker) git(p *program, name *Word, u *Unit) {
 		sub = unknownProgram
 	}
 	w.operands(sub, words[i+1:], u, at)
+	if sub.takesMessage {
+		w.markOptions(sub, u.Program+" "+words[i].Value, words[i+1:], u)
+	}
 }
 
 func (w *walker) shortText(name *Word, rest []Word) string {

@@ -85,6 +85,8 @@ type scanner struct {
 	option
 	value       string
 	first, last int
+	// letter is that of a short option.
+	letter string
 
 	cluster string // the letters left in words[last]
 	ended   bool   // "--" has gone by
@@ -97,7 +99,7 @@ func (p *program) scan(words []Word) scanner {
 func (s *scanner) is(m meaning) bool { return s.meaning&m != 0 }
 
 func (s *scanner) next() bool {
-	s.operand, s.known, s.option, s.value = false, false, option{}, ""
+	s.operand, s.known, s.option, s.value, s.letter = false, false, option{}, "", ""
 	if s.cluster != "" {
 		s.short()
 		return true
@@ -134,8 +136,9 @@ func (s *scanner) long(word *Word) {
 }
 
 func (s *scanner) short() {
-	letter, rest := s.cluster[:1], s.cluster[1:]
-	s.option, s.known = s.options[letter]
+	rest := s.cluster[1:]
+	s.letter = s.cluster[:1]
+	s.option, s.known = s.options[s.letter]
 	if s.cluster = ""; s.values == 0 && s.reading == asProgram {
 		s.cluster = rest
 		return

@@ -48,6 +48,10 @@ type program struct {
 	labels bool
 	// removes says that its operands are files that it deletes.
 	removes bool
+	// relocates says that it moves its operands to the last one.
+	relocates bool
+	// takesMessage says that its text is prose, which may mention options.
+	takesMessage bool
 
 	moves moveKind
 	// namesVariables says that its operands are variables that it sets: with
@@ -196,6 +200,7 @@ var programs = byName(map[string]*program{
 	})},
 
 	"rm":             {removes: true},
+	"mv":             {relocates: true, options: table(lists{plainOption: "-S= --suffix="})},
 	"bazel bazelisk": {labels: true},
 
 	"echo":   {onlyText: true},
@@ -203,7 +208,7 @@ var programs = byName(map[string]*program{
 	"test [": {onlyText: true, evaluates: true},
 	"gh":     {options: table(lists{takesText: "--title= --body="})},
 	"git": {subcommands: byName(map[string]*program{
-		"commit tag merge stash notes": {options: table(lists{takesText: "-m= --message=", takesFile: "-F=", plainOption: "-C= -c= -t= -S?"})},
+		"commit tag merge stash notes": {takesMessage: true, options: table(lists{takesText: "-m= --message=", takesFile: "-F=", plainOption: "-C= -c= -t= -S?"})},
 		"log":                          {options: table(lists{takesText: "-S= -G= --grep=", plainOption: "-L= -O="})},
 		"grep":                         search("", "-O? --open-files-in-pager?"),
 		"show cat-file diff":           {revisionPaths: true},
@@ -232,6 +237,9 @@ const (
 	loopbackMark   = "(loopback)"
 	temporaryMark  = "(temporary)"
 	disposableMark = "(disposable)"
+	outwardMark    = "(outward)"
+	inputMark      = "(input)"
+	optionsMark    = "(options)"
 )
 
 // What a build or a test run makes again. A name in outputFolders counts only at

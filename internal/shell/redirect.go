@@ -15,6 +15,8 @@ type stdin struct {
 	from *Unit
 	// document is a heredoc or here-string, if the input is one.
 	document *Word
+	// variables are those that the document expands.
+	variables []string
 }
 
 // redirects notes the files that a statement's redirects name, and its input.
@@ -24,10 +26,10 @@ func (w *walker) redirects(list []*syntax.Redirect) {
 		input := stdin{}
 		switch r.Op {
 		case syntax.Hdoc, syntax.DashHdoc:
-			input.document = w.heredoc(r)
+			input.document, input.variables = w.heredoc(r), variablesIn(r.Hdoc)
 		case syntax.WordHdoc:
 			text := w.value(r.Word)
-			input.document = &text
+			input.document, input.variables = &text, variablesIn(r.Word)
 		case syntax.DplIn:
 			input.piped = true
 		default:

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"mvdan.cc/sh/v3/syntax"
+
 	"github.com/agent-authority/authority/internal/pathtext"
 )
 
@@ -16,6 +18,36 @@ func (w *walker) markRemoval(p *program, u *Unit) {
 	case removesOnly(p, u.Words, w.isDisposable):
 		u.Marked = []string{disposableMark + " " + u.Text}
 	}
+}
+
+// MarkedDisposable reports whether u is a removal of what seems by its names to be disposable.
+func (u *Unit) MarkedDisposable() bool { return u.hasMark(disposableMark) }
+
+func (u *Unit) hasMark(mark string) bool {
+	return len(u.Marked) > 0 && strings.HasPrefix(u.Marked[0], mark)
+}
+
+// unmarkReassigned takes the mark from a removal of a variable that has several
+// values. In a loop, a function or after "&&", it may not hold the last one before.
+func (w *walker) unmarkReassigned() {
+	if len(w.reassigned) == 0 {
+		return
+	}
+	isReassigned := func(word Word) bool { return word.expands && w.reassigned[variableName(&word)] }
+	for _, u := range w.line.Units {
+		if (u.hasMark(disposableMark) || u.hasMark(temporaryMark)) && slices.ContainsFunc(u.Words, isReassigned) {
+			u.Marked = nil
+		}
+	}
+}
+
+// variableName returns NAME if a word is $NAME or ${NAME} and no more.
+func variableName(word *Word) string {
+	name, found := strings.CutPrefix(word.plain, "$")
+	if name = strings.TrimSuffix(strings.TrimPrefix(name, "{"), "}"); !found || !syntax.ValidName(name) {
+		return ""
+	}
+	return name
 }
 
 // removesOnly reports whether each word that may be an operand passes a test.
@@ -40,11 +72,20 @@ func (w *walker) isDisposable(word *Word) bool {
 	if word.Unknown || strings.Contains(word.Value, "..") || word.Glob != "" && strings.Contains("/"+name, "/.") {
 		return false
 	}
+	// If its assignment has not run, a path below a variable starts at the root.
+	if word.expands && word.rewritten && variableName(word) == "" {
+		return false
+	}
 	if rest, inside := pathtext.Below(w.env.Root, name); inside {
 		name = rest
 	} else if rest, found := strings.CutPrefix(name, scratchFolder); found {
 		return !strings.ContainsAny(rest[:1], "*?[") && !mayOverlap(name, w.env.Root)
 	}
+	return IsOutput(name)
+}
+
+// IsOutput reports whether a clean path in a project is build output or a cache.
+func IsOutput(name string) bool {
 	parts := strings.Split(name, "/")
 	return slices.Contains(outputOnlyWhole, name) || slices.Contains(outputFolders, parts[0]) ||
 		matchesAny(outputNames, parts[0]) || matchesAny(outputNames, parts[len(parts)-1])

@@ -57,7 +57,8 @@ type Unit struct {
 	// Normalised has the other spellings, which may meet a rule that restricts
 	// but never earn an allow.
 	Normalised []string
-	// MarkedNormalised has such spellings of the marked texts.
+	// MarkedNormalised has such spellings of the marked texts, and the texts whose
+	// marks only restrict.
 	MarkedNormalised []string
 
 	// Path is the program word, and Program its base name; empty if there is none.
@@ -69,6 +70,8 @@ type Unit struct {
 	Words []Word
 	// Subcommand is the index in Words of git's subcommand, which may be len(Words).
 	Subcommand int
+	// Destination is the word to which mv moves the others, and else nil.
+	Destination *Word
 	// Redirects are the file redirects of the unit's own statement.
 	Redirects []Redirect
 	// Place is where the unit starts.
@@ -163,6 +166,7 @@ func Parse(command string, env Env) (*Line, error) {
 		return nil, w.err
 	}
 	w.markLoopback()
+	w.unmarkReassigned()
 	slices.SortStableFunc(w.line.Args, func(a, b Arg) int { return cmp.Compare(a.position, b.position) })
 	return w.line, nil
 }

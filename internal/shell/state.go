@@ -24,6 +24,8 @@ type variables struct {
 	assigned []string
 	// changes counts the known values that were replaced.
 	changes int
+	// reassigned has the variables that the line gives more than one value.
+	reassigned map[string]bool
 	// movedTemporary says that the line sets TMPDIR.
 	movedTemporary bool
 	// rerouted says that it sets a variable that can send a fetch elsewhere.
@@ -31,8 +33,16 @@ type variables struct {
 }
 
 func (v *variables) set(name string, to variable) {
-	if old := v.values[name]; old.known && (!to.known || old.value != to.value) {
+	old := v.values[name]
+	changed := old.known && (!to.known || old.value != to.value)
+	if changed {
 		v.changes++
+	}
+	if changed && old.value != "" || old.temporary && !to.temporary {
+		if v.reassigned == nil {
+			v.reassigned = map[string]bool{}
+		}
+		v.reassigned[name] = true
 	}
 	if v.values == nil {
 		v.values = map[string]variable{}

@@ -43,6 +43,7 @@ type Word struct {
 	rewritten  bool // braces or the line's own variables gave it its value
 	opaque     bool // it is one unknown expansion and nothing else
 	pipe       bool // it is one process substitution
+	splits     bool // an unknown expansion in it may give several words
 	tooMany    bool // Possible is empty only because of maxPossible
 	text       reading
 }
@@ -179,6 +180,7 @@ func (w *walker) join(pieces []piece) Word {
 				word.UnknownValue = before != "" && strings.IndexByte(before, '=') == len(before)-1
 			}
 			unknowns++
+			word.splits = word.splits || !p.quoted || !strings.HasPrefix(p.text, "$(") && strings.Contains(p.text, "@")
 			script.WriteByte('1')
 		} else {
 			word.Slash = word.Slash || strings.Contains(p.text, "/")
