@@ -143,7 +143,7 @@ func (w *walker) moveByLoop(from Place, target *Word) (to Place) {
 			if base != "" || path.IsAbs(dir) {
 				to = w.stray(to, Stray{Dir: pathtext.Absolute(base, dir)})
 			}
-			if to.Partial || !w.spendText(len(base)) {
+			if to.Partial || !w.spendWord() {
 				return to
 			}
 		}
