@@ -105,6 +105,10 @@ func search(moreText, floors string) *program {
 	})}
 }
 
+func withMessage(plain string) *program {
+	return &program{takesMessage: true, options: table(lists{takesText: "-m= --message=", takesFile: "-F=", plainOption: plain})}
+}
+
 func readOnly(p *program) *program {
 	p.onlyReads = true
 	return p
@@ -208,11 +212,12 @@ var programs = byName(map[string]*program{
 	"test [": {onlyText: true, evaluates: true},
 	"gh":     {options: table(lists{takesText: "--title= --body="})},
 	"git": {subcommands: byName(map[string]*program{
-		"commit tag merge stash notes": {takesMessage: true, options: table(lists{takesText: "-m= --message=", takesFile: "-F=", plainOption: "-C= -c= -t= -S?"})},
-		"log":                          {options: table(lists{takesText: "-S= -G= --grep=", plainOption: "-L= -O="})},
-		"grep":                         search("", "-O? --open-files-in-pager?"),
-		"show cat-file diff":           {revisionPaths: true},
-		"check-ignore":                 {onlyText: true},
+		"commit":                withMessage("-C= -c= -t= -S? -u?"),
+		"tag merge stash notes": withMessage("-C= -c= -t= -S?"),
+		"log":                   {options: table(lists{takesText: "-S= -G= --grep=", plainOption: "-L= -O="})},
+		"grep":                  search("", "-O? --open-files-in-pager?"),
+		"show cat-file diff":    {revisionPaths: true},
+		"check-ignore":          {onlyText: true},
 	})},
 
 	"cd":    {moves: movesBase},
