@@ -128,6 +128,8 @@ func findingRule(f judge.Finding, userHome string) string {
 	switch {
 	case f.Kind == judge.KindInvalidFile:
 		return "a file that cannot be read may hold a deny"
+	case f.Origin == protocol.OriginGuard && f.Action == protocol.Ask:
+		return fmt.Sprintf("the guard asks: %s", f.Pattern)
 	case f.Origin == protocol.OriginGuard:
 		return fmt.Sprintf("stopped by the guard: %s", f.Pattern)
 	case f.Rule == nil:
