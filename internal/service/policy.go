@@ -32,6 +32,9 @@ const (
 
 // policyWatch is what was last read of the policy files and the settings.
 type policyWatch struct {
+	// clock is the one that dates files.
+	clock func() time.Time
+
 	mu sync.Mutex
 	// stamp is the zero value when the files must be read whatever they look like.
 	stamp    stamp
@@ -58,9 +61,15 @@ func (s *service) stamp() stamp {
 	return st
 }
 
-// settled reports whether any edit after a moment will change the stamp.
-func (st stamp) settled(at time.Time) bool {
-	return at.Sub(st.policy.Newest()).Abs() > coarseTime && at.Sub(st.settingsTime).Abs() > coarseTime
+// firmStamp is stamp for a reading of the files that follows at once. It does not
+// count as taken if a file changed about then: a further edit might not show in it.
+func (s *service) firmStamp() stamp {
+	from := s.policy.clock().Add(-coarseTime)
+	st := s.stamp()
+	to := s.policy.clock().Add(coarseTime)
+	apart := func(changed time.Time) bool { return changed.Before(from) || changed.After(to) }
+	st.taken = apart(st.policy.Newest()) && apart(st.settingsTime)
+	return st
 }
 
 // writeStarter gives a home with no policy at all the default preset, and one
@@ -105,21 +114,18 @@ func (s *service) reloadPolicy(by protocol.Principal) error {
 
 // readPolicy puts the files in force. The caller holds the lock.
 func (s *service) readPolicy(by protocol.Principal) error {
-	w, began, seen := &s.policy, time.Now(), s.stamp()
+	w, seen := &s.policy, s.firmStamp()
 	first := w.settings.Realm == ""
 	sources := policyfiles.Read(s.Home)
 	if lostText(w.sources, sources) || w.stamp.settingsSize > 0 && seen.settingsSize == 0 {
 		time.Sleep(saveTime)
-		began, seen, sources = time.Now(), s.stamp(), policyfiles.Read(s.Home)
+		seen, sources = s.firmStamp(), policyfiles.Read(s.Home)
 	}
 	loaded, settingsFault := s.Settings()
 	if settingsFault != nil {
 		if loaded = w.settings; first {
 			loaded = s.first
 		}
-	}
-	if !seen.settled(began) {
-		seen.taken = false
 	}
 
 	var command decide.LoadPolicy

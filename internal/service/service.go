@@ -82,7 +82,7 @@ func Run(ctx context.Context, config Config) error {
 	if config.Now == nil {
 		config.Now = time.Now
 	}
-	s := &service{Config: config, startedAt: config.Now().UTC(), built: version.Built()}
+	s := &service{Config: config, startedAt: config.Now().UTC(), built: version.Built(), policy: policyWatch{clock: time.Now}}
 	ctx, s.stop = context.WithCancel(ctx)
 	defer s.stop()
 	s.crew = newCrew(ctx)
