@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"syscall"
 	"time"
@@ -19,24 +20,24 @@ const (
 	// linkRunsAtOnce keeps a flood of asks from becoming a flood of processes,
 	// and is far more than a few hung runs take up.
 	linkRunsAtOnce = 64
-	maxLinkOutput  = 1 << 20
 	// maxLinkReason, in characters, keeps a wordy denial within what the
 	// authority takes for a reply.
 	maxLinkReason = 4000
-	// linkOutputWait is how long a program that has ended may leave its output
-	// open to a child of its own. What we have not read by then is lost.
+	// linkOutputWait is how long a child of a program that has ended has to pass on
+	// its verdict, as a tee would.
 	linkOutputWait = 2 * time.Second
 )
 
 // linkProgram rules on asks by running a command for each.
 type linkProgram struct {
-	argv   []string
-	stderr io.Writer
-	slots  chan struct{}
+	argv       []string
+	stderr     io.Writer
+	slots      chan struct{}
+	outputWait time.Duration
 }
 
 func newLinkProgram(argv []string, stderr io.Writer) linkProgram {
-	return linkProgram{argv: argv, stderr: stderr, slots: make(chan struct{}, linkRunsAtOnce)}
+	return linkProgram{argv: argv, stderr: stderr, slots: make(chan struct{}, linkRunsAtOnce), outputWait: linkOutputWait}
 }
 
 // rule returns the program's verdict, or why there is none.
@@ -63,36 +64,34 @@ func (p linkProgram) rule(ctx context.Context, ask protocol.OpenAsk) (protocol.L
 func (p linkProgram) run(ctx context.Context, input io.Reader) ([]byte, error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	output := &cappedOutput{overflow: stop}
+	pipe, stdout, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer pipe.Close()
 	cmd := exec.CommandContext(ctx, p.argv[0], p.argv[1:]...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = input, output, p.stderr, linkOutputWait
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = input, stdout, p.stderr, p.outputWait
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	switch err := cmd.Run(); {
+
+	output := &linkOutput{pipe: pipe, overflow: stop}
+	output.readDuring(func() { err = cmd.Run() })
+	stdout.Close()
+	if errors.Is(err, exec.ErrWaitDelay) {
+		err = nil
+	}
+	if _, unfinished := parseLinkReply(output.data); err == nil && unfinished != nil {
+		output.readFor(p.outputWait)
+	}
+	switch {
 	case output.overflowed:
 		return nil, fmt.Errorf("the program printed more than the limit of %d bytes", maxLinkOutput)
 	case ctx.Err() != nil:
 		return nil, errors.New("the program did not answer in time, and was killed")
-	case err != nil && !errors.Is(err, exec.ErrWaitDelay):
+	case err != nil:
 		return nil, fmt.Errorf("the program failed: %w", err)
 	}
 	return output.data, nil
-}
-
-type cappedOutput struct {
-	data       []byte
-	overflow   func()
-	overflowed bool
-}
-
-func (o *cappedOutput) Write(p []byte) (int, error) {
-	if len(o.data)+len(p) > maxLinkOutput {
-		o.overflowed = true
-		o.overflow()
-		return 0, io.ErrShortWrite
-	}
-	o.data = append(o.data, p...)
-	return len(p), nil
 }
 
 // parseLinkReply quotes nothing of the output, which may repeat a call's secrets.
