@@ -35,7 +35,7 @@ func TestPauseTheLeaderPastAnElection(t *testing.T) {
 	t.Parallel()
 	l := newRig(t).serve(policy).load()
 	leader := l.whole()
-	l.running[leader].Signal(syscall.SIGSTOP)
+	l.running[leader].Freeze()
 	l.without(leader)
 	l.progress()
 	l.running[leader].Signal(syscall.SIGCONT)
