@@ -146,12 +146,20 @@ func (n *node) admit(ctx context.Context, r bus.Request) {
 		n.s.admit(ctx, r)
 		return
 	}
-	// The node's own reply must come first, if it has only stalled or has just obeyed.
-	time.AfterFunc(ownReplyTime, func() {
-		if number < 1 || number > cluster.Size || !n.peers.Nodes()[number-1].Up {
-			n.s.reply(r.ReplyTo, nil, &protocol.Error{Code: protocol.CodeNotFound, Message: fmt.Sprintf("node %d is not running, or the leader cannot reach it", number)})
-		}
-	})
+	// The node may only have stalled, or have just obeyed, so the first word keeps
+	// the sender listening for it. No gate bounds the timers: only one who may stop
+	// a node gets one.
+	replyTo := r.ReplyTo
+	n.replyIfMissed(number, replyTo, protocol.CodeUnavailable)
+	if audienceOf(n.s.known()[r.Principal]) == fullOperators {
+		time.AfterFunc(ownReplyTime, func() { n.replyIfMissed(number, replyTo, protocol.CodeNotFound) })
+	}
+}
+
+func (n *node) replyIfMissed(number int, replyTo string, code protocol.ErrorCode) {
+	if number < 1 || number > cluster.Size || !n.peers.Nodes()[number-1].Up {
+		n.s.reply(replyTo, nil, &protocol.Error{Code: code, Message: fmt.Sprintf("node %d is not running, or the leader cannot reach it", number)})
+	}
 }
 
 // confirm fails unless the state is current, on a node that may have been deposed

@@ -200,6 +200,10 @@ func nodesStopOneAtATime(r *rig) {
 	r.running[2].Wait()
 	r.without(2)
 	wantRefusal(t, r.Try("stop", "--node", "2"), "node 2 is not running")
+	testbed.Eventually(t, "a sender on a node's socket, who gives up sooner, is told the same", func() bool {
+		return strings.Contains(r.machine(1).Try("stop", "--node", "2").Stderr, "node 2 is not running")
+	})
+	aMissedNodeHasTimeToAnswer(r, 2)
 	wantRefusal(t, r.machine(2).Try("stop"), "nothing to stop")
 	want(t, r.ask("s", "ls -l"), protocol.PolicyAllow)
 	r.Run("audit", "verify")
@@ -210,6 +214,27 @@ func nodesStopOneAtATime(r *rig) {
 		t.Error("the cluster did not stop cleanly")
 	}
 	r.machine(3).Run("audit", "verify")
+}
+
+// The leader cannot tell a dead node from one that has stalled or has just obeyed,
+// so its first word must leave the sender listening.
+func aMissedNodeHasTimeToAnswer(r *rig, node int) {
+	file, err := creds.Read(r.operatorCreds())
+	check(r.T, err)
+	nc, err := file.Connect(testbed.Patience)
+	check(r.T, err)
+	defer nc.Close()
+	var first protocol.Reply[protocol.Done]
+	testbed.Eventually(r.T, "the leader replies", func() bool {
+		reply, err := nc.Request(file.Realm.Request(file.Name, admin.StopNodeVerb(node)), []byte("{}"), 10*time.Second)
+		if err == nil {
+			first = testbed.Parse[protocol.Reply[protocol.Done]](r.T, string(reply.Data))
+		}
+		return err == nil
+	})
+	if first.Error == nil || first.Error.Code != protocol.CodeUnavailable {
+		r.T.Errorf("the leader's first reply is final: %+v", first.Error)
+	}
 }
 
 func receive[T any](t testing.TB, what string, c <-chan T) (got T) {
