@@ -13,9 +13,9 @@ import (
 
 	"github.com/agent-authority/authority/internal/admin"
 	"github.com/agent-authority/authority/internal/creds"
-	"github.com/agent-authority/authority/internal/home"
 	"github.com/agent-authority/authority/internal/shellquote"
 	"github.com/agent-authority/authority/internal/visible"
+	"github.com/agent-authority/authority/internal/wholefile"
 	"github.com/agent-authority/authority/protocol"
 )
 
@@ -105,7 +105,7 @@ func addCreds(cmd *cobra.Command, name protocol.Principal, flags credsFlags) (ma
 // costs nothing: a name that has been registered is never free again.
 func tryWriting(path string) error {
 	const room = 4096
-	err := home.WriteNew(path, make([]byte, room))
+	err := wholefile.Create(path, make([]byte, room))
 	if errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("%s exists, and is never overwritten: name another file", path)
 	} else if err != nil {

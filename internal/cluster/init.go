@@ -16,6 +16,7 @@ import (
 	"github.com/agent-authority/authority/internal/creds"
 	"github.com/agent-authority/authority/internal/home"
 	"github.com/agent-authority/authority/internal/keys"
+	"github.com/agent-authority/authority/internal/wholefile"
 	"github.com/agent-authority/authority/protocol"
 )
 
@@ -74,7 +75,7 @@ func Init(ctx context.Context, plan Plan) (made Made, err error) {
 		made.Homes = append(made.Homes, filepath.Join(dir, name))
 	}
 	made.Homes, made.Operator = made.Homes[:Size], made.Homes[Size]
-	return made, home.SyncFolder(dir)
+	return made, wholefile.SyncFolder(dir)
 }
 
 func build(ctx context.Context, stage string, addresses []string, plan Plan) error {
@@ -139,7 +140,7 @@ func makeHome(dir, shared home.Dir, member Member, realm protocol.Realm) error {
 		err = errors.Join(err, copyFile(filepath.Join(shared.Keys(), name), filepath.Join(dir.Keys(), name)))
 	}
 	text, _ := json.MarshalIndent(member, "", "  ") // strings and a number always encode
-	return errors.Join(err, home.WriteNew(File(dir), append(text, '\n')), home.WriteNew(dir.Settings(), fmt.Appendf(nil, nodeSettings, realm)))
+	return errors.Join(err, wholefile.Create(File(dir), append(text, '\n')), wholefile.Create(dir.Settings(), fmt.Appendf(nil, nodeSettings, realm)))
 }
 
 func copyFile(from, to string) error {
@@ -147,5 +148,5 @@ func copyFile(from, to string) error {
 	if err != nil {
 		return err
 	}
-	return home.WriteNew(to, data)
+	return wholefile.Create(to, data)
 }

@@ -13,8 +13,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/agent-authority/authority/internal/home"
 	"github.com/agent-authority/authority/internal/textfile"
+	"github.com/agent-authority/authority/internal/wholefile"
 	"github.com/agent-authority/authority/protocol"
 )
 
@@ -173,5 +173,5 @@ func (f File) Write(path string) (err error) {
 	if err != nil {
 		return fmt.Errorf("writing %s: %w", path, err)
 	}
-	return home.WriteNew(path, append(data, '\n'))
+	return wholefile.Create(path, append(data, '\n'))
 }

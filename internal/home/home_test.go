@@ -2,7 +2,6 @@ package home
 
 import (
 	"errors"
-	"io/fs"
 	"net"
 	"os"
 	"path/filepath"
@@ -58,13 +57,5 @@ func TestALongSocketPathGetsAShortNameOnlyForAMoment(t *testing.T) {
 		if _, err := os.Stat(short); err == nil {
 			t.Errorf("%s: %s is left", way, short)
 		}
-	}
-}
-
-func TestWriteNewNamesTheFileThatItCannotMake(t *testing.T) {
-	t.Parallel()
-	path := filepath.Join(t.TempDir(), "absent", "file")
-	if err := WriteNew(path, nil); !errors.Is(err, fs.ErrNotExist) || !strings.Contains(err.Error(), path+":") {
-		t.Errorf("got %v", err)
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/agent-authority/authority/internal/events"
 	"github.com/agent-authority/authority/internal/home"
+	"github.com/agent-authority/authority/internal/wholefile"
 	"github.com/agent-authority/authority/protocol"
 )
 
@@ -89,7 +90,7 @@ func (f *markFile) note(m mark) (err error) {
 	first := f.Seq == 0
 	switch {
 	case !f.exists:
-		if err := home.WriteNew(f.path, bytes.Repeat(m.slot(), 2)); err != nil {
+		if err := wholefile.Create(f.path, bytes.Repeat(m.slot(), 2)); err != nil {
 			return err
 		}
 		f.exists = true

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/agent-authority/authority/internal/events"
-	"github.com/agent-authority/authority/internal/home"
+	"github.com/agent-authority/authority/internal/wholefile"
 )
 
 // Check reads the store's files and returns a *DamageError if a record is bad or
@@ -60,7 +60,7 @@ func (l *StoreLock) claim(node string) error {
 		if err := os.MkdirAll(l.dir.Store(), 0o700); err != nil {
 			return err
 		}
-		return home.WriteNew(path, []byte(node+"\n"))
+		return wholefile.Create(path, []byte(node+"\n"))
 	}
 	if owner := strings.TrimSpace(string(noted)); err == nil && owner != node {
 		return fmt.Errorf("%s is the store of %.100q, and this home's cluster.json is that of %q. Nothing was deleted. "+

@@ -16,6 +16,7 @@ import (
 
 	"github.com/agent-authority/authority/internal/creds"
 	"github.com/agent-authority/authority/internal/home"
+	"github.com/agent-authority/authority/internal/wholefile"
 	"github.com/agent-authority/authority/protocol"
 )
 
@@ -55,7 +56,7 @@ func Ensure(dir home.Dir, realm protocol.Realm) (*Keys, error) {
 		return nil, err
 	}
 	if len(k.Made) > 0 {
-		if err := home.SyncFolder(string(dir)); err != nil {
+		if err := wholefile.SyncFolder(string(dir)); err != nil {
 			return nil, fmt.Errorf("saving the keys: %w", err)
 		}
 	}
@@ -134,7 +135,7 @@ func (k *Keys) secret(path, label string) (secret [32]byte, err error) {
 	}
 	err = k.ensure(path, func() error {
 		rand.Read(secret[:])
-		return home.WriteNew(path, pem.EncodeToMemory(&pem.Block{Type: label, Bytes: withSum(secret)}))
+		return wholefile.Create(path, pem.EncodeToMemory(&pem.Block{Type: label, Bytes: withSum(secret)}))
 	})
 	if err != nil {
 		return secret, err

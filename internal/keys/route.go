@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/agent-authority/authority/internal/home"
+	"github.com/agent-authority/authority/internal/wholefile"
 	"github.com/agent-authority/authority/protocol"
 )
 
@@ -49,7 +50,7 @@ func MakeRoute(dir home.Dir) error {
 	if err != nil {
 		return err
 	}
-	return home.WriteNew(routePath(dir), slices.Concat(
+	return wholefile.Create(routePath(dir), slices.Concat(
 		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: nodeDER}),
 		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: caDER}),
 		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}),

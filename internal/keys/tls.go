@@ -12,7 +12,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/agent-authority/authority/internal/home"
+	"github.com/agent-authority/authority/internal/wholefile"
 )
 
 // serverName is the name in the certificate, for a client that can only check
@@ -27,7 +27,7 @@ func (k *Keys) identity(path string) error {
 		if err != nil {
 			return fmt.Errorf("making a TLS certificate: %w", err)
 		}
-		return home.WriteNew(path, both)
+		return wholefile.Create(path, both)
 	})
 	if err != nil {
 		return err

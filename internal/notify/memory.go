@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/internal/wholefile"
 )
 
 // memory holds, for each channel that is on, the two things that the log's one
@@ -40,10 +41,7 @@ func (m memory) save(path string) error {
 	if err != nil {
 		return err
 	}
-	if err := os.WriteFile(path+".new", raw, 0o600); err != nil {
-		return err
-	}
-	return os.Rename(path+".new", path)
+	return wholefile.WriteCache(path, wholefile.Bytes(raw))
 }
 
 // tuned returns the memory for channels, in which whatever is newly on starts now.

@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/agent-authority/authority/config"
 	"github.com/agent-authority/authority/internal/facts"
 	"github.com/agent-authority/authority/internal/home"
+	"github.com/agent-authority/authority/internal/wholefile"
 )
 
 // ErrExists says that a global policy is already in force, ours or pi's.
@@ -42,7 +42,7 @@ func Init(dir home.Dir, preset string, overwrite bool) (Written, error) {
 		return done, err
 	}
 	schema := dir.Path(config.PolicySchemaName)
-	if err := place(schema, config.PolicySchema, os.Rename); err != nil {
+	if err := wholefile.Replace(schema, []byte(config.PolicySchema)); err != nil {
 		return done, err
 	}
 	// The policy goes last: after a crash before it, the next start begins anew
@@ -62,17 +62,17 @@ func Init(dir home.Dir, preset string, overwrite bool) (Written, error) {
 // Write puts text at path in one step, so that a running service never reads
 // half of it. A file that is there is [ErrExists], or with overwrite gets a backup.
 func (w *Written) Write(path, text string, overwrite bool) error {
-	move := os.Link // fails if path is taken
+	put := wholefile.Create
 	if overwrite && present(path) {
 		backup, err := backUp(path, text)
 		if err != nil {
 			return fmt.Errorf("keeping a copy of %s: %w", path, err)
 		}
-		if move = os.Rename; backup != "" {
+		if put = wholefile.Replace; backup != "" {
 			w.Backups = append(w.Backups, backup)
 		}
 	}
-	err := place(path, text, move)
+	err := put(path, []byte(text))
 	if errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("%w: %s", ErrExists, path)
 	}
@@ -93,20 +93,4 @@ func backUp(path, text string) (string, error) {
 			return backup, err
 		}
 	}
-}
-
-func place(path, text string, move func(from, to string) error) error {
-	temp, err := os.CreateTemp(filepath.Dir(path), ".new-*")
-	if err != nil {
-		return fmt.Errorf("writing %s: %w", path, err)
-	}
-	defer os.Remove(temp.Name())
-	_, err = temp.WriteString(text)
-	if err = errors.Join(err, temp.Sync(), temp.Close()); err == nil {
-		err = move(temp.Name(), path)
-	}
-	if err != nil {
-		return fmt.Errorf("writing %s: %w", path, err)
-	}
-	return nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/agent-authority/authority/internal/policyfiles"
 	"github.com/agent-authority/authority/internal/redact"
 	"github.com/agent-authority/authority/internal/ruleset"
+	"github.com/agent-authority/authority/internal/wholefile"
 	"github.com/agent-authority/authority/protocol"
 )
 
@@ -37,7 +38,7 @@ func (x *Export) writePolicy(to Target, key redact.Key) (wrote, warnings []strin
 			warnings = append(warnings, fmt.Sprintf("%s held a secret, which the log keeps masked: mend the rules in it that say REDACTED", path))
 		}
 		if err = os.MkdirAll(filepath.Dir(path), 0o700); err == nil {
-			err = home.WriteNew(path, []byte(text))
+			err = wholefile.Create(path, []byte(text))
 		}
 		if err != nil {
 			return wrote, nil, err

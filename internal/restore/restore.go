@@ -18,6 +18,7 @@ import (
 	"github.com/agent-authority/authority/internal/journal"
 	"github.com/agent-authority/authority/internal/keys"
 	"github.com/agent-authority/authority/internal/settings"
+	"github.com/agent-authority/authority/internal/wholefile"
 	"github.com/agent-authority/authority/protocol"
 )
 
@@ -165,5 +166,5 @@ func swap(dir, stage home.Dir) (movedTo string, err error) {
 	if os.Remove(movedTo) == nil { // only if nothing was moved there
 		movedTo = ""
 	}
-	return movedTo, errors.Join(err, home.SyncFolder(string(dir)))
+	return movedTo, errors.Join(err, wholefile.SyncFolder(string(dir)))
 }

@@ -13,11 +13,11 @@ import (
 	"github.com/agent-authority/authority/internal/admin"
 	"github.com/agent-authority/authority/internal/decide"
 	"github.com/agent-authority/authority/internal/events"
-	"github.com/agent-authority/authority/internal/home"
 	"github.com/agent-authority/authority/internal/ledger"
 	"github.com/agent-authority/authority/internal/policyfiles"
 	"github.com/agent-authority/authority/internal/ruleset"
 	"github.com/agent-authority/authority/internal/settings"
+	"github.com/agent-authority/authority/internal/wholefile"
 	"github.com/agent-authority/authority/protocol"
 )
 
@@ -75,7 +75,7 @@ func (s *service) firmStamp() stamp {
 // writeStarter gives a home with no policy at all the default preset, and one
 // with no settings a file that lists them and sets none.
 func (s *service) writeStarter() ([]string, error) {
-	if err := home.WriteNew(s.Home.Settings(), []byte(config.Settings)); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := wholefile.Create(s.Home.Settings(), []byte(config.Settings)); err != nil && !errors.Is(err, fs.ErrExist) {
 		return nil, err
 	}
 	written, err := policyfiles.Init(s.Home, config.DefaultPreset, false)

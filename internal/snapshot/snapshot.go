@@ -17,6 +17,7 @@ import (
 	"github.com/agent-authority/authority/internal/home"
 	"github.com/agent-authority/authority/internal/projection"
 	"github.com/agent-authority/authority/internal/redact"
+	"github.com/agent-authority/authority/internal/wholefile"
 )
 
 // fold counts changes to what State.Apply does that leave the state's types as
@@ -35,19 +36,16 @@ func (s Store) path() string { return s.Home.Path("snapshot") }
 // Write replaces the snapshot. Every event folded into state must be stored. It
 // does not sync: a file that a power cut tears is ignored.
 func (s Store) Write(state *projection.State) error {
-	draft, err := os.OpenFile(s.path()+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	err := wholefile.WriteCache(s.path(), func(w io.Writer) error {
+		sum := sha256.New()
+		if err := encode(io.MultiWriter(w, sum), *state); err != nil {
+			return err
+		}
+		_, err := io.WriteString(w, s.seal(sum.Sum(nil)))
+		return err
+	})
 	if err != nil {
 		return fmt.Errorf("writing a snapshot: %w", err)
-	}
-	sum := sha256.New()
-	if err = encode(io.MultiWriter(draft, sum), *state); err == nil {
-		_, err = draft.WriteString(s.seal(sum.Sum(nil)))
-	}
-	if err = errors.Join(err, draft.Close()); err == nil {
-		err = os.Rename(draft.Name(), s.path())
-	}
-	if err != nil {
-		return fmt.Errorf("writing a snapshot: %w", errors.Join(err, os.Remove(draft.Name())))
 	}
 	return nil
 }

@@ -4,7 +4,6 @@ package testbed
 
 import (
 	"context"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -73,10 +72,7 @@ func (b *Bed) Write(path, text string) {
 	b.T.Helper()
 	err := os.MkdirAll(filepath.Dir(path), 0o700)
 	if err == nil {
-		err = wholefile.Write(path, func(w io.Writer) error {
-			_, err := io.WriteString(w, text)
-			return err
-		})
+		err = wholefile.Write(path, wholefile.Bytes([]byte(text)))
 	}
 	if err != nil {
 		b.T.Fatal(err)

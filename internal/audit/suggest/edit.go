@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"strings"
@@ -154,8 +153,5 @@ func Save(old, edited ruleset.Source) error {
 	case !isUTF8:
 		return fmt.Errorf("%s is in UTF-16 or has lines that end in CR alone, which an edit would not keep; save it as UTF-8, or add the rules yourself", old.Path)
 	}
-	return wholefile.Write(old.Path, func(w io.Writer) error {
-		_, err := io.WriteString(w, mark+edited.Text)
-		return err
-	})
+	return wholefile.Write(old.Path, wholefile.Bytes([]byte(mark+edited.Text)))
 }

@@ -12,7 +12,6 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/agent-authority/authority/internal/home"
 	"github.com/agent-authority/authority/internal/jsonc"
 	"github.com/agent-authority/authority/internal/pathtext"
 	"github.com/agent-authority/authority/internal/textfile"
@@ -133,7 +132,7 @@ func (c Change) Apply() (backup string, err error) {
 func (c Change) backUp() (string, error) {
 	for n := 1; ; n++ {
 		name := c.Path + strings.TrimSuffix(".authority."+strconv.Itoa(n), ".1") + ".bak"
-		err := home.WriteNew(name, c.Old)
+		err := wholefile.Create(name, c.Old)
 		if !errors.Is(err, fs.ErrExist) {
 			return name, err
 		}
