@@ -22,7 +22,7 @@ linters:
           list-mode: strict
           files:
             - "**/protocol/*.go"
-            - "**/internal/{access,decide,events,guard,jsonc,judge,nearest,pathtext,projection,redact,ruleset,shell,shellquote,textfile,visible}/*.go"
+            - "**/internal/{access,decide,events,fail,guard,jsonc,judge,nearest,pathtext,projection,redact,ruleset,shell,shellquote,textfile,visible}/*.go"
             - "!$test"
           allow:
             - bytes$
@@ -60,6 +60,7 @@ linters:
             - github.com/agent-authority/authority/protocol$
             - github.com/agent-authority/authority/internal/access$
             - github.com/agent-authority/authority/internal/events$
+            - github.com/agent-authority/authority/internal/fail$
             - github.com/agent-authority/authority/internal/guard$
             - github.com/agent-authority/authority/internal/guard/places$
             - github.com/agent-authority/authority/internal/hosts/known$
@@ -113,7 +114,7 @@ linters:
     presets: [std-error-handling]
     rules:
       - linters: [forbidigo]
-        path-except: ^(protocol|internal/(access|decide|events|guard|jsonc|judge|nearest|pathtext|projection|redact|ruleset|shell|textfile|visible))/
+        path-except: ^(protocol|internal/(access|decide|events|fail|guard|jsonc|judge|nearest|pathtext|projection|redact|ruleset|shell|textfile|visible))/
       - linters: [forbidigo, misspell]
         path: _test\.go$
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/oklog/ulid/v2"
 
+	"github.com/agent-authority/authority/internal/fail"
 	"github.com/agent-authority/authority/internal/transport"
 	"github.com/agent-authority/authority/protocol"
 )
@@ -102,7 +103,7 @@ func (c *Client) Query(ctx context.Context, q protocol.Query) (protocol.Ruling, 
 		return protocol.Ruling{}, err
 	}
 	if reply.Result == nil {
-		return protocol.Ruling{}, &protocol.Error{Code: protocol.CodeUnavailable, Message: "the authority's reply holds no ruling"}
+		return protocol.Ruling{}, fail.Unavailable("the authority's reply holds no ruling")
 	}
 	return *reply.Result, nil
 }

@@ -3,13 +3,13 @@ package client
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/agent-authority/authority/internal/facts"
+	"github.com/agent-authority/authority/internal/fail"
 	"github.com/agent-authority/authority/internal/transport"
 	"github.com/agent-authority/authority/protocol"
 )
@@ -54,7 +54,7 @@ func (k *call) supply(need protocol.Need) error {
 		return k.refresh()
 	}
 	if err := facts.Supply(k.request.Facts, need); err != nil {
-		return invalid("%v", err)
+		return fail.Invalid("%v", err)
 	}
 	return transport.Send(k.exchange, k.request)
 }
@@ -73,13 +73,13 @@ func answer[T any](ctx context.Context, k *call, deadline time.Time) (protocol.R
 			deadline = renewed
 		}
 	}
-	return protocol.Reply[T]{}, invalid("its paths were still not known after the limit of %d rounds of reading the disk", protocol.MaxNeedRounds)
+	return protocol.Reply[T]{}, fail.Invalid("its paths were still not known after the limit of %d rounds of reading the disk", protocol.MaxNeedRounds)
 }
 
 func (c *Client) gather(in *protocol.Intent) (*protocol.Facts, error) {
 	gathered, err := facts.Gather(in)
 	if err != nil {
-		return nil, invalid("%v", err)
+		return nil, fail.Invalid("%v", err)
 	}
 	for _, dir := range c.hostDirs {
 		if resolved, err := filepath.EvalSymlinks(dir); err == nil && filepath.IsAbs(resolved) {
@@ -87,8 +87,4 @@ func (c *Client) gather(in *protocol.Intent) (*protocol.Facts, error) {
 		}
 	}
 	return gathered, nil
-}
-
-func invalid(format string, args ...any) *protocol.Error {
-	return &protocol.Error{Code: protocol.CodeInvalid, Message: fmt.Sprintf(format, args...)}
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"strings"
 
+	"github.com/agent-authority/authority/internal/fail"
 	"github.com/agent-authority/authority/protocol"
 )
 
@@ -34,7 +35,7 @@ func shorten(tool string, in protocol.Input) (protocol.Input, error) {
 		switch {
 		case tool == "bash" && key == "command":
 			if len(text) > protocol.MaxCommandBytes {
-				return nil, invalid("the command is %d bytes; the limit on a command's length is %d", len(text), protocol.MaxCommandBytes)
+				return nil, fail.Invalid("the command is %d bytes; the limit on a command's length is %d", len(text), protocol.MaxCommandBytes)
 			}
 		case key == "path" || key == "paths":
 		case tool == "mcp" && key == "arguments" && json.Unmarshal(raw, &nested) == nil:

@@ -3,12 +3,12 @@ package client
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/agent-authority/authority/internal/fail"
 	"github.com/agent-authority/authority/protocol"
 )
 
@@ -21,13 +21,12 @@ type LinkFunc func(context.Context, protocol.OpenAsk) protocol.LinkReply
 // it. Several processes may serve one link; each ask goes to one of them.
 func (c *Client) Link(ctx context.Context, rule LinkFunc) error {
 	if c.conn.Role != protocol.RoleLink {
-		return &protocol.Error{Code: protocol.CodeRefused, Message: fmt.Sprintf(
-			"%q is not a link: make credentials with `authority creds add NAME --role link`", c.conn.Name)}
+		return fail.Refused("%q is not a link: make credentials with `authority creds add NAME --role link`", c.conn.Name)
 	}
 	asks := make(chan *nats.Msg, protocol.MaxOpenAsks)
 	sub, err := c.conn.NATS.ChanQueueSubscribe(c.conn.Realm.Link(c.conn.Name), "link", asks)
 	if err != nil {
-		return &protocol.Error{Code: protocol.CodeUnavailable, Message: "subscribing as a link: " + err.Error()}
+		return fail.Unavailable("subscribing as a link: %v", err)
 	}
 	var running sync.WaitGroup
 	defer running.Wait()

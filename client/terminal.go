@@ -9,6 +9,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/agent-authority/authority/internal/fail"
 	"github.com/agent-authority/authority/internal/transport"
 	"github.com/agent-authority/authority/protocol"
 )
@@ -32,7 +33,7 @@ type Terminal struct {
 // authority, until ctx ends. It needs an operator's credentials.
 func (c *Client) Terminal(ctx context.Context, session protocol.SessionID) (*Terminal, error) {
 	if c.conn.Role != protocol.RoleOperator {
-		return nil, &protocol.Error{Code: protocol.CodeRefused, Message: "only an operator may answer asks; these credentials have the role " + string(c.conn.Role)}
+		return nil, fail.Refused("only an operator may answer asks; these credentials have the role %s", c.conn.Role)
 	}
 	t := &Terminal{
 		client:   c,
@@ -43,7 +44,7 @@ func (c *Client) Terminal(ctx context.Context, session protocol.SessionID) (*Ter
 	heard := make(chan *nats.Msg, 16*protocol.MaxOpenAsks)
 	sub, err := c.conn.NATS.ChanSubscribe(c.conn.Realm.Terminal(c.conn.Name, t.attach.Terminal), heard)
 	if err != nil {
-		return nil, &protocol.Error{Code: protocol.CodeUnavailable, Message: "subscribing as a terminal: " + err.Error()}
+		return nil, fail.Unavailable("subscribing as a terminal: %v", err)
 	}
 	if _, err := transport.Call[protocol.Done](ctx, c.conn, protocol.VerbAttach, t.attach); err != nil {
 		_ = sub.Unsubscribe()

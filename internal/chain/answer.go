@@ -9,6 +9,7 @@ import (
 
 	"github.com/agent-authority/authority/internal/decide"
 	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/internal/fail"
 	"github.com/agent-authority/authority/internal/ledger"
 	"github.com/agent-authority/authority/internal/projection"
 	"github.com/agent-authority/authority/protocol"
@@ -61,8 +62,8 @@ func (d *Desk) Answer(ctx context.Context, by projection.Principal, answer proto
 		select {
 		case <-time.After(checkEvery / 10):
 		case <-ctx.Done():
-			return decision, &protocol.Error{Code: protocol.CodeConflict, Message: "the agent has not repeated this call since the authority " +
-				"restarted, and the log holds it without its secrets, so it cannot be judged again yet; try again, or deny it"}
+			return decision, fail.Conflict("the agent has not repeated this call since the authority " +
+				"restarted, and the log holds it without its secrets, so it cannot be judged again yet; try again, or deny it")
 		}
 	}
 }

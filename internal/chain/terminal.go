@@ -8,6 +8,7 @@ import (
 
 	"github.com/agent-authority/authority/internal/decide"
 	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/internal/fail"
 	"github.com/agent-authority/authority/internal/ledger"
 	"github.com/agent-authority/authority/internal/projection"
 	"github.com/agent-authority/authority/protocol"
@@ -37,7 +38,7 @@ func nearest(line projection.Lineage, terminals []*terminal) []*terminal {
 // Attach attaches a terminal, or renews it, and offers it what is open.
 func (d *Desk) Attach(by projection.Principal, request protocol.Attach) error {
 	if !protocol.ValidName(request.Terminal) {
-		return &protocol.Error{Code: protocol.CodeInvalid, Message: "a terminal's id is 1 to 64 letters, digits, - and _"}
+		return fail.Invalid("a terminal's id is 1 to 64 letters, digits, - and _")
 	}
 	t := &terminal{subject: d.realm.Terminal(by.Name, request.Terminal), owner: by}
 	var missed []protocol.Decision

@@ -11,6 +11,7 @@ import (
 	"github.com/agent-authority/authority/client"
 	"github.com/agent-authority/authority/internal/admin"
 	"github.com/agent-authority/authority/internal/askview"
+	"github.com/agent-authority/authority/internal/fail"
 	"github.com/agent-authority/authority/internal/ruleset"
 	"github.com/agent-authority/authority/protocol"
 )
@@ -158,6 +159,5 @@ func (a *app) overruled(d protocol.Decision) error {
 }
 
 func overruledError(d protocol.Decision) *protocol.Error {
-	return &protocol.Error{Code: protocol.CodeConflict, Message: fmt.Sprintf(
-		"the answer did not count, and the call is denied: ask %s ended as %s. %s", d.ID, d.Resolution, d.Reason)}
+	return fail.Conflict("the answer did not count, and the call is denied: ask %s ended as %s. %s", d.ID, d.Resolution, d.Reason)
 }

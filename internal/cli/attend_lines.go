@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/agent-authority/authority/client"
+	"github.com/agent-authority/authority/internal/fail"
 	"github.com/agent-authority/authority/protocol"
 )
 
@@ -69,7 +70,7 @@ func (a *app) attendLines(ctx context.Context, c *client.Client, session protoco
 		relayAnswers(ctx, a.stdin, terminal, func(id protocol.IntentID, err error) {
 			fault, ok := errors.AsType[*protocol.Error](err)
 			if !ok {
-				fault = &protocol.Error{Code: protocol.CodeInvalid, Message: err.Error()}
+				fault = fail.Invalid("%v", err)
 			}
 			select {
 			case faults <- errorLine{"error", id, fault}:

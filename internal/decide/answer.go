@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/internal/fail"
 	"github.com/agent-authority/authority/internal/projection"
 	"github.com/agent-authority/authority/protocol"
 )
@@ -27,17 +28,17 @@ func CheckAnswer(a protocol.Answer) error {
 	switch a.Choice {
 	case protocol.ChoiceAllow, protocol.ChoiceDeny:
 		if len(a.Grants) > 0 || a.GrantForMS != 0 {
-			return invalid("the answer %q grants nothing; to grant, answer session, tree or project", a.Choice)
+			return fail.Invalid("the answer %q grants nothing; to grant, answer session, tree or project", a.Choice)
 		}
 	case protocol.ChoiceSession, protocol.ChoiceTree, protocol.ChoiceProject:
 		if len(a.Grants) > MaxGrants {
-			return invalid("the answer has %d patterns; the limit is %d", len(a.Grants), MaxGrants)
+			return fail.Invalid("the answer has %d patterns; the limit is %d", len(a.Grants), MaxGrants)
 		}
 	default:
-		return invalid("unknown answer %.40q: want allow, deny, session, tree or project", a.Choice)
+		return fail.Invalid("unknown answer %.40q: want allow, deny, session, tree or project", a.Choice)
 	}
 	if len(a.Reason) > maxPatternBytes {
-		return invalid("the reason is %d bytes; the limit is %d", len(a.Reason), maxPatternBytes)
+		return fail.Invalid("the reason is %d bytes; the limit is %d", len(a.Reason), maxPatternBytes)
 	}
 	return checkName("nonce", a.Nonce)
 }
@@ -124,7 +125,7 @@ func (c Answer) late(t *turn) error {
 	case c.Nonce != "" && decided.Nonce == c.Nonce && decided.By == c.By.Name:
 		return nil
 	}
-	return fail(protocol.CodeConflict, "ask %s is already settled: %s (%s, by %s)",
+	return fail.Conflict("ask %s is already settled: %s (%s, by %s)",
 		c.ID, decided.Decision.Result, decided.Decision.Resolution, decided.By)
 }
 
@@ -180,11 +181,11 @@ func FindAsk(s *projection.State, p projection.Principal, a protocol.Answer) (pr
 	case len(found) == 0:
 		return "", noAsk(short)
 	case len(found) > 1:
-		return "", invalid("%d asks have an id that starts or ends with %q; type more of it", len(found), short)
+		return "", fail.Invalid("%d asks have an id that starts or ends with %q; type more of it", len(found), short)
 	}
 	return found[0], nil
 }
 
 func noAsk(id protocol.IntentID) error {
-	return fail(protocol.CodeNotFound, "no open ask has the id %.40q; see `authority asks`", id)
+	return fail.NotFound("no open ask has the id %.40q; see `authority asks`", id)
 }

@@ -10,10 +10,10 @@ package decide
 
 import (
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/internal/fail"
 	"github.com/agent-authority/authority/internal/projection"
 	"github.com/agent-authority/authority/internal/redact"
 	"github.com/agent-authority/authority/protocol"
@@ -62,7 +62,7 @@ func (d *Decider) Decide(s *projection.State, cmd Command, now time.Time) (_ []e
 // would otherwise stop the service, then again whenever its ask is loaded.
 func survive(err *error) {
 	if cause := recover(); cause != nil {
-		*err = invalid("it met a fault in the authority (%.200v); please report it", cause)
+		*err = fail.Invalid("it met a fault in the authority (%.200v); please report it", cause)
 	}
 }
 
@@ -105,18 +105,10 @@ func onCall(by protocol.Principal, ref events.SessionRef, id protocol.IntentID) 
 func (t *turn) after(ms int64) (time.Time, error) {
 	const century = 100 * 365 * 24 * time.Hour
 	if ms < 0 || ms > century.Milliseconds() {
-		return time.Time{}, invalid("a duration of %d ms is out of range", ms)
+		return time.Time{}, fail.Invalid("a duration of %d ms is out of range", ms)
 	}
 	if ms == 0 {
 		return time.Time{}, nil
 	}
 	return t.now.Add(time.Duration(ms) * time.Millisecond), nil
 }
-
-func fail(code protocol.ErrorCode, format string, args ...any) error {
-	return &protocol.Error{Code: code, Message: fmt.Sprintf(format, args...)}
-}
-
-func invalid(format string, args ...any) error { return fail(protocol.CodeInvalid, format, args...) }
-
-func refused(format string, args ...any) error { return fail(protocol.CodeRefused, format, args...) }

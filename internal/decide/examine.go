@@ -6,6 +6,7 @@ import (
 
 	"github.com/agent-authority/authority/internal/access"
 	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/internal/fail"
 	"github.com/agent-authority/authority/internal/judge"
 	"github.com/agent-authority/authority/internal/projection"
 	"github.com/agent-authority/authority/internal/redact"
@@ -127,7 +128,7 @@ func (d *Decider) examine(policy *projection.Policy, e *Examined) (err error) {
 	found, need, err := e.policy.Examine(e.query, e.facts)
 	switch {
 	case err != nil:
-		return invalid("%v", err)
+		return fail.Invalid("%v", err)
 	case need != nil:
 		return &NeedError{Need: *need}
 	}

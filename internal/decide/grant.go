@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/internal/fail"
 	"github.com/agent-authority/authority/internal/projection"
 	"github.com/agent-authority/authority/internal/redact"
 	"github.com/agent-authority/authority/protocol"
@@ -26,7 +27,7 @@ type AddGrant struct {
 
 func (c AddGrant) decide(t *turn) error {
 	if !projection.ValidID(c.ID) {
-		return invalid("a grant's id must be a ULID")
+		return fail.Invalid("a grant's id must be a ULID")
 	}
 	if slices.ContainsFunc(t.state.Grants, func(g *projection.Grant) bool { return g.ID == c.ID }) {
 		return nil // a repeat of the request that added it
@@ -76,14 +77,14 @@ func (t *turn) grantee(by projection.Principal, ref events.SessionRef, scope pro
 	case protocol.ScopeProject:
 		session := t.state.Sessions[ref]
 		if session == nil || session.Project == "" {
-			return grantee{}, fail(protocol.CodeNotFound, "session %q has made no call yet, so its project is not known", ref.Short())
+			return grantee{}, fail.NotFound("session %q has made no call yet, so its project is not known", ref.Short())
 		}
 		if !by.Owns(ref.Principal) {
-			return grantee{}, refused("these credentials are for the projects of %q alone; grant for the session or its tree", by.For)
+			return grantee{}, fail.Refused("these credentials are for the projects of %q alone; grant for the session or its tree", by.For)
 		}
 		to.ref.ID, to.project = "", session.Project
 	default:
-		return grantee{}, invalid("unknown scope %.40q: want session, tree or project", scope)
+		return grantee{}, fail.Invalid("unknown scope %.40q: want session, tree or project", scope)
 	}
 	return to, nil
 }
@@ -105,7 +106,7 @@ func (t *turn) grant(m *redact.Masker, about events.Subject, to grantee, id even
 	data.Surface = protocol.Surface(t.masker.Text(string(p.Surface)))
 	if data.Pattern = m.Text(p.Pattern); data.Pattern != p.Pattern {
 		if isWildcard(p) {
-			return invalid("the pattern holds a secret, which the log may not keep: put a * in its place, or grant the exact text")
+			return fail.Invalid("the pattern holds a secret, which the log may not keep: put a * in its place, or grant the exact text")
 		}
 		data.Exact, data.Digest, about.Redacted = true, t.key.Digest([]byte(p.Pattern)), true
 	}
@@ -121,11 +122,11 @@ func isWildcard(p protocol.GrantPattern) bool {
 func checkPattern(p protocol.GrantPattern) error {
 	switch {
 	case strings.TrimSpace(string(p.Surface)) == "" || strings.ContainsAny(string(p.Surface), "*?"):
-		return invalid("a grant names one surface, such as bash, write or external_directory_read, not %.40q", p.Surface)
+		return fail.Invalid("a grant names one surface, such as bash, write or external_directory_read, not %.40q", p.Surface)
 	case strings.TrimSpace(p.Pattern) == "":
-		return invalid("a grant's pattern is empty; * matches everything")
+		return fail.Invalid("a grant's pattern is empty; * matches everything")
 	case len(p.Pattern) > maxPatternBytes:
-		return invalid("a grant's pattern is %d bytes; the limit is %d", len(p.Pattern), maxPatternBytes)
+		return fail.Invalid("a grant's pattern is %d bytes; the limit is %d", len(p.Pattern), maxPatternBytes)
 	}
 	return checkName("surface", string(p.Surface))
 }
@@ -156,10 +157,10 @@ func FindGrant(s *projection.State, p projection.Principal, short events.GrantID
 	found := slices.DeleteFunc(GrantsSeenBy(s, p, now), func(g *projection.Grant) bool { return !Abbreviates(short, g.ID) })
 	switch len(found) {
 	case 0:
-		return nil, fail(protocol.CodeNotFound, "no live grant has the id %.40q; see `authority grants`", short)
+		return nil, fail.NotFound("no live grant has the id %.40q; see `authority grants`", short)
 	case 1:
 		return found[0], nil
 	default:
-		return nil, invalid("%d grants have an id that starts or ends with %q; type more of it", len(found), short)
+		return nil, fail.Invalid("%d grants have an id that starts or ends with %q; type more of it", len(found), short)
 	}
 }

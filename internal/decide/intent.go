@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/internal/fail"
 	"github.com/agent-authority/authority/internal/judge"
 	"github.com/agent-authority/authority/internal/projection"
 	"github.com/agent-authority/authority/protocol"
@@ -52,7 +53,7 @@ func (c Intent) decide(t *turn) error {
 	case len(chain) == 0 && !c.Attended && !t.queues(j):
 		t.concludeUnattended(j)
 	case c.Full:
-		return invalid("the open asks of %q are at the limit of %d bytes; wait until some are answered", call.by.Name, MaxOpenAskBytes)
+		return fail.Invalid("the open asks of %q are at the limit of %d bytes; wait until some are answered", call.by.Name, MaxOpenAskBytes)
 	default:
 		return t.openAsk(j, chain)
 	}
@@ -65,7 +66,7 @@ func (t *turn) reused(call *Call) error {
 	if session := t.state.Sessions[call.session]; session != nil && session.DefaultAgent != "" && call.query.Agent == "" {
 		return &NeedError{Need: protocol.Need{Agent: session.DefaultAgent}}
 	}
-	return invalid("the id %s was used for another call; give each call an id of its own", call.ID())
+	return fail.Invalid("the id %s was used for another call; give each call an id of its own", call.ID())
 }
 
 // judged is a call, its session, and what the judge says of it at this moment.
@@ -111,7 +112,7 @@ func (t *turn) checkFixed(e *Examined, p place) error {
 	}
 	if p.known.Root != t.masker.Text(e.query.Root) {
 		if t.state.Sessions[p.ref].RootRedacted {
-			return invalid("session %q has another root, which the log does not hold because it looks like a secret; name that root", p.ref.ID)
+			return fail.Invalid("session %q has another root, which the log does not hold because it looks like a secret; name that root", p.ref.ID)
 		}
 		need.Root = p.known.Root
 	}
@@ -156,7 +157,7 @@ func (t *turn) openAsk(j judged, chain []protocol.Principal) error {
 		}
 	}
 	if open >= protocol.MaxOpenAsks {
-		return invalid("%q is at the limit of %d open asks; wait until some are answered", call.by.Name, protocol.MaxOpenAsks)
+		return fail.Invalid("%q is at the limit of %d open asks; wait until some are answered", call.by.Name, protocol.MaxOpenAsks)
 	}
 	accesses, masked := storedAccesses(call.masker, askingOf(j.verdict))
 	about := onCall(protocol.Service, call.session, call.ID())

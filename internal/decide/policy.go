@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/internal/fail"
 	"github.com/agent-authority/authority/internal/projection"
 	"github.com/agent-authority/authority/internal/redact"
 	"github.com/agent-authority/authority/internal/ruleset"
@@ -39,7 +40,7 @@ func (c LoadPolicy) decide(t *turn) error {
 		return nil
 	}
 	if own := policy.Own; own != nil && !strings.HasPrefix(string(own.Digest), string(c.Replaces)) {
-		return fail(protocol.CodeConflict, "the policy in force is %.12s, not %.12s: someone has replaced it meanwhile. "+
+		return fail.Conflict("the policy in force is %.12s, not %.12s: someone has replaced it meanwhile. "+
 			"See what changed with `authority log`, then reload again", own.Digest, c.Replaces)
 	}
 	t.add(c.about, c.data)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/internal/fail"
 	"github.com/agent-authority/authority/internal/projection"
 	"github.com/agent-authority/authority/protocol"
 )
@@ -37,7 +38,7 @@ func (c AddPrincipal) decide(t *turn) (err error) {
 		if old.Name == c.Name && old.Live(t.now) {
 			return nil // a repeat of the request that added it
 		}
-		return fail(protocol.CodeConflict, "that key belongs to %q", old.Name)
+		return fail.Conflict("that key belongs to %q", old.Name)
 	}
 	if err := c.check(t); err != nil {
 		return err
@@ -53,22 +54,22 @@ func (c AddPrincipal) check(t *turn) error {
 	roles := []protocol.Role{protocol.RoleAgent, protocol.RoleOperator, protocol.RoleLink, protocol.RoleAuditor}
 	switch {
 	case !protocol.ValidName(string(c.Name)) || t.masker.Text(string(c.Name)) != string(c.Name):
-		return invalid("a principal's name is 1 to 64 letters, digits, - and _, and is no secret")
+		return fail.Invalid("a principal's name is 1 to 64 letters, digits, - and _, and is no secret")
 	case !slices.Contains(roles, c.Role):
-		return invalid("unknown role %.40q: want agent, operator, link or auditor", c.Role)
+		return fail.Invalid("unknown role %.40q: want agent, operator, link or auditor", c.Role)
 	case c.For != "" && c.Role != protocol.RoleOperator:
-		return invalid("only an operator is made --for a principal")
+		return fail.Invalid("only an operator is made --for a principal")
 	case c.DelegateOf != "" && c.Role != protocol.RoleAgent:
-		return invalid("only an agent is made --delegate-of a principal")
+		return fail.Invalid("only an agent is made --delegate-of a principal")
 	}
 	for _, taken := range append(slices.Sorted(maps.Keys(t.state.Principals)), protocol.Service) {
 		if strings.EqualFold(string(taken), string(c.Name)) {
-			return fail(protocol.CodeConflict, "the name %q is taken; a name is never used twice, so that the log has one meaning for it", taken)
+			return fail.Conflict("the name %q is taken; a name is never used twice, so that the log has one meaning for it", taken)
 		}
 	}
 	for _, other := range []protocol.Principal{c.For, c.DelegateOf} {
 		if p := t.state.Principals[other]; other != "" && (p.Role != protocol.RoleAgent || !p.Live(t.now)) {
-			return fail(protocol.CodeNotFound, "no live agent principal is called %.64q; see `authority creds list`", other)
+			return fail.NotFound("no live agent principal is called %.64q; see `authority creds list`", other)
 		}
 	}
 	return nil
@@ -81,9 +82,9 @@ func (c RevokePrincipal) decide(t *turn) error {
 	p, ok := t.state.Principals[c.Name]
 	switch {
 	case !ok:
-		return fail(protocol.CodeNotFound, "no principal is called %.64q; see `authority creds list`", c.Name)
+		return fail.NotFound("no principal is called %.64q; see `authority creds list`", c.Name)
 	case p.IsLocal():
-		return refused("%q is this machine's own; to replace its key, stop the authority and delete its file under keys/ in the home", c.Name)
+		return fail.Refused("%q is this machine's own; to replace its key, stop the authority and delete its file under keys/ in the home", c.Name)
 	case p.Revoked:
 		return nil
 	}

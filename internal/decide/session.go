@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/internal/fail"
 	"github.com/agent-authority/authority/internal/projection"
 	"github.com/agent-authority/authority/internal/redact"
 	"github.com/agent-authority/authority/protocol"
@@ -30,7 +31,7 @@ func (d *Decider) own(agent protocol.Principal, id protocol.SessionID) events.Se
 // need not be open.
 func (d *Decider) Session(s *projection.State, p projection.Principal, name protocol.SessionID) (events.SessionRef, error) {
 	if name == "" {
-		return events.SessionRef{}, invalid("no session is named")
+		return events.SessionRef{}, fail.Invalid("no session is named")
 	}
 	if err := checkName("session", string(name)); err != nil {
 		return events.SessionRef{}, err
@@ -40,7 +41,7 @@ func (d *Decider) Session(s *projection.State, p projection.Principal, name prot
 	}
 	ref := s.Principals.Named(p, name)
 	if ref = d.own(ref.Principal, ref.ID); !s.Lineage(ref).SeenBy(p) {
-		return events.SessionRef{}, refused("these credentials are for the sessions of %q alone", p.For)
+		return events.SessionRef{}, fail.Refused("these credentials are for the sessions of %q alone", p.For)
 	}
 	return ref, nil
 }
@@ -64,10 +65,10 @@ func (t *turn) locate(by projection.Principal, ref events.SessionRef, parent pro
 
 	above := t.state.Lineage(p.known.Parent)
 	if slices.Contains(above, ref) {
-		return place{}, invalid("session %q cannot have the parent %q: that would make a cycle", ref.ID, parent)
+		return place{}, fail.Invalid("session %q cannot have the parent %q: that would make a cycle", ref.ID, parent)
 	}
 	if len(above) >= maxDepth {
-		return place{}, invalid("session %q is nested past the limit of %d parents", ref.ID, maxDepth)
+		return place{}, fail.Invalid("session %q is nested past the limit of %d parents", ref.ID, maxDepth)
 	}
 	if p.line = above; !ref.IsZero() {
 		p.line = slices.Insert(above, 0, ref)
@@ -89,7 +90,7 @@ func (t *turn) parent(by projection.Principal, name protocol.SessionID) (events.
 		ref.Principal = by.DelegateOf
 	}
 	if !by.Owns(ref.Principal) && ref.Principal != by.DelegateOf {
-		return events.SessionRef{}, refused("the parent %q belongs to another principal; %q would need credentials made with --delegate-of %s",
+		return events.SessionRef{}, fail.Refused("the parent %q belongs to another principal; %q would need credentials made with --delegate-of %s",
 			name, by.Name, ref.Principal)
 	}
 	return ref, nil
@@ -143,7 +144,7 @@ func (c Report) decide(t *turn) error {
 			c.ran(t, ref, session)
 		}
 	default:
-		return invalid("unknown kind of report %.40q: want opened, idle, closed or ran", c.Kind)
+		return fail.Invalid("unknown kind of report %.40q: want opened, idle, closed or ran", c.Kind)
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/internal/fail"
 	"github.com/agent-authority/authority/internal/judge"
 	"github.com/agent-authority/authority/internal/projection"
 	"github.com/agent-authority/authority/internal/redact"
@@ -189,7 +190,7 @@ func (c Cancel) decide(t *turn) error {
 	case ask != nil && (c.By == protocol.Service || c.By == ask.Session.Principal):
 		t.deny(c.By, ask, protocol.Cancelled, "The agent stopped waiting before anyone answered.")
 	case !known || c.By != protocol.Service && c.By != decided.Owner:
-		return fail(protocol.CodeNotFound, "no ask of yours has the id %.40q", c.ID)
+		return fail.NotFound("no ask of yours has the id %.40q", c.ID)
 	}
 	return nil
 }

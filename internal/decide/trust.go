@@ -5,6 +5,7 @@ import (
 	"path"
 
 	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/internal/fail"
 	"github.com/agent-authority/authority/internal/projection"
 	"github.com/agent-authority/authority/protocol"
 )
@@ -50,11 +51,11 @@ func (t *turn) projectOwner(by projection.Principal, named protocol.Principal, p
 	owner := cmp.Or(named, by.DefaultOwner())
 	switch {
 	case !by.Owns(owner):
-		return "", refused("these credentials are for the projects of %q alone", by.For)
+		return "", fail.Refused("these credentials are for the projects of %q alone", by.For)
 	case t.state.Principals[owner].Role != protocol.RoleAgent:
-		return "", fail(protocol.CodeNotFound, "no agent principal is called %q; see `authority creds list`", owner)
+		return "", fail.NotFound("no agent principal is called %q; see `authority creds list`", owner)
 	case !path.IsAbs(project) || len(project) > maxPathBytes:
-		return "", invalid("a project is named by the absolute path of its main worktree, not %.200q", project)
+		return "", fail.Invalid("a project is named by the absolute path of its main worktree, not %.200q", project)
 	}
 	return owner, nil
 }

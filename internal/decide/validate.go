@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/agent-authority/authority/internal/fail"
 	"github.com/agent-authority/authority/internal/projection"
 	"github.com/agent-authority/authority/protocol"
 )
@@ -13,11 +14,11 @@ import (
 func CheckIntent(r *protocol.Request) error {
 	switch {
 	case !projection.ValidID(r.ID):
-		return invalid(`"id" must be a ULID, 26 characters such as 01ARZ3NDEKTSV4RRFFQ69G5FAV, not %.40q; leave it out to get a fresh one`, r.ID)
+		return fail.Invalid(`"id" must be a ULID, 26 characters such as 01ARZ3NDEKTSV4RRFFQ69G5FAV, not %.40q; leave it out to get a fresh one`, r.ID)
 	case r.Surface != "" || r.Value != "":
-		return invalid(`"surface" and "value" belong to a query; an intent has "tool" and "input"`)
+		return fail.Invalid(`"surface" and "value" belong to a query; an intent has "tool" and "input"`)
 	case strings.TrimSpace(r.Tool) == "":
-		return invalid(`the intent names no "tool", such as "bash" or "read"`)
+		return fail.Invalid(`the intent names no "tool", such as "bash" or "read"`)
 	}
 	return checkPlace(&r.Intent, r.Facts)
 }
@@ -26,9 +27,9 @@ func CheckIntent(r *protocol.Request) error {
 func CheckQuery(r *protocol.Request) error {
 	switch {
 	case r.Surface == "" && strings.TrimSpace(r.Tool) == "":
-		return invalid(`the query names neither a "tool" nor a "surface"`)
+		return fail.Invalid(`the query names neither a "tool" nor a "surface"`)
 	case r.Surface != "" && r.Tool != "":
-		return invalid(`a query has "tool" and "input", or "surface" and "value", not both`)
+		return fail.Invalid(`a query has "tool" and "input", or "surface" and "value", not both`)
 	}
 	if err := checkName("surface", string(r.Surface)); err != nil {
 		return err
@@ -39,7 +40,7 @@ func CheckQuery(r *protocol.Request) error {
 // checkPlace checks what says who calls, and where.
 func checkPlace(in *protocol.Intent, facts *protocol.Facts) error {
 	if facts == nil {
-		return invalid(`the request has no "facts"`)
+		return fail.Invalid(`the request has no "facts"`)
 	}
 	for _, name := range [][2]string{
 		{"session", string(in.Session)}, {"parent", string(in.Parent)}, {"agent", in.Agent},
@@ -51,7 +52,7 @@ func checkPlace(in *protocol.Intent, facts *protocol.Facts) error {
 	}
 	for _, place := range [][2]string{{"cwd", in.CWD}, {"root", in.Root}, {"facts.home", facts.Home}, {"facts.project", facts.Project}} {
 		if !path.IsAbs(place[1]) || len(place[1]) > maxPathBytes {
-			return invalid("%q must be an absolute path within the limit of %d bytes, not %.200q", place[0], maxPathBytes, place[1])
+			return fail.Invalid("%q must be an absolute path within the limit of %d bytes, not %.200q", place[0], maxPathBytes, place[1])
 		}
 	}
 	return checkPolicyFacts(facts.Policies)
@@ -62,7 +63,7 @@ func checkPolicyFacts(files []protocol.PolicyFact) error {
 		known := file.Scope == protocol.OriginProject || file.Scope == protocol.OriginProjectAgent
 		repeated := i > 1 || i == 1 && (files[0].Scope == file.Scope || files[0].Path == file.Path)
 		if !known || repeated || len(file.Path) > maxPathBytes || len(file.Problem) > maxPathBytes {
-			return invalid(`"facts.policies" may name one file of the scope "project" and one of "project-agent"`)
+			return fail.Invalid(`"facts.policies" may name one file of the scope "project" and one of "project-agent"`)
 		}
 	}
 	return nil
@@ -70,10 +71,10 @@ func checkPolicyFacts(files []protocol.PolicyFact) error {
 
 func checkName(key, name string) error {
 	if len(name) > protocol.MaxNameBytes {
-		return invalid("%q is %d bytes; the limit on a name is %d", key, len(name), protocol.MaxNameBytes)
+		return fail.Invalid("%q is %d bytes; the limit on a name is %d", key, len(name), protocol.MaxNameBytes)
 	}
 	if strings.ContainsFunc(name, unicode.IsControl) {
-		return invalid("%q holds a control character", key)
+		return fail.Invalid("%q holds a control character", key)
 	}
 	return nil
 }

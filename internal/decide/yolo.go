@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/internal/fail"
 	"github.com/agent-authority/authority/internal/projection"
 	"github.com/agent-authority/authority/protocol"
 )
@@ -17,7 +18,7 @@ type Arm struct {
 
 func (c Arm) decide(t *turn) error {
 	if c.By.Role != protocol.RoleOperator {
-		return refused("only an operator arms yolo")
+		return fail.Refused("only an operator arms yolo")
 	}
 	ref, err := t.Session(t.state, c.By, c.Session)
 	if err != nil {

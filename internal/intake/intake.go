@@ -5,10 +5,10 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"strings"
 
+	"github.com/agent-authority/authority/internal/fail"
 	"github.com/agent-authority/authority/internal/nearest"
 	"github.com/agent-authority/authority/internal/textfile"
 	"github.com/agent-authority/authority/protocol"
@@ -30,17 +30,17 @@ var keys = []string{
 func Read(r io.Reader) (protocol.Query, error) {
 	raw, err := io.ReadAll(io.LimitReader(r, MaxBytes+1))
 	if err != nil {
-		return protocol.Query{}, invalid("reading the intent: %v", err)
+		return protocol.Query{}, fail.Invalid("reading the intent: %v", err)
 	}
 	if len(raw) > MaxBytes {
-		return protocol.Query{}, invalid("the intent is past the limit on its size, %d bytes", MaxBytes)
+		return protocol.Query{}, fail.Invalid("the intent is past the limit on its size, %d bytes", MaxBytes)
 	}
 	text, err := textfile.Decode(raw)
 	if err != nil {
-		return protocol.Query{}, invalid("the intent is not text: %v", err)
+		return protocol.Query{}, fail.Invalid("the intent is not text: %v", err)
 	}
 	if strings.TrimSpace(text) == "" {
-		return protocol.Query{}, invalid("the input is empty; give an intent as JSON, %s", example)
+		return protocol.Query{}, fail.Invalid("the input is empty; give an intent as JSON, %s", example)
 	}
 
 	var q protocol.Query
@@ -51,7 +51,7 @@ func Read(r io.Reader) (protocol.Query, error) {
 	}
 	if rest := bytes.TrimSpace([]byte(text[dec.InputOffset():])); len(rest) > 0 {
 		line, column := textfile.Position(text, int(dec.InputOffset()))
-		return protocol.Query{}, invalid("the intent ends at line %d, column %d, but more follows; give one JSON object", line, column)
+		return protocol.Query{}, fail.Invalid("the intent ends at line %d, column %d, but more follows; give one JSON object", line, column)
 	}
 	return q, nil
 }
@@ -59,23 +59,19 @@ func Read(r io.Reader) (protocol.Query, error) {
 func explain(err error, text string) *protocol.Error {
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		line, column := textfile.Position(text, max(int(syntax.Offset)-1, 0))
-		return invalid("the intent is not valid JSON: line %d, column %d: %v", line, column, err)
+		return fail.Invalid("the intent is not valid JSON: line %d, column %d: %v", line, column, err)
 	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		if wrong.Field == "" {
-			return invalid("the intent is a JSON %s; give an object, %s", wrong.Value, example)
+			return fail.Invalid("the intent is a JSON %s; give an object, %s", wrong.Value, example)
 		}
-		return invalid("the intent's %q cannot be a JSON %s", strings.TrimPrefix(wrong.Field, "Intent."), wrong.Value)
+		return fail.Invalid("the intent's %q cannot be a JSON %s", strings.TrimPrefix(wrong.Field, "Intent."), wrong.Value)
 	}
 	if key, ok := strings.CutPrefix(err.Error(), "json: unknown field "); ok {
 		if word, likely := nearest.Word(strings.Trim(key, `"`), keys); likely {
-			return invalid("the intent has the unknown key %.80s; did you mean %q?", key, word)
+			return fail.Invalid("the intent has the unknown key %.80s; did you mean %q?", key, word)
 		}
-		return invalid(`the intent has the unknown key %.80s; a tool's arguments go in "input", %s`, key, example)
+		return fail.Invalid(`the intent has the unknown key %.80s; a tool's arguments go in "input", %s`, key, example)
 	}
-	return invalid("the intent is not valid JSON: %v", err)
-}
-
-func invalid(format string, args ...any) *protocol.Error {
-	return &protocol.Error{Code: protocol.CodeInvalid, Message: fmt.Sprintf(format, args...)}
+	return fail.Invalid("the intent is not valid JSON: %v", err)
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/agent-authority/authority/internal/decide"
 	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/internal/fail"
 	"github.com/agent-authority/authority/internal/projection"
 	"github.com/agent-authority/authority/protocol"
 )
@@ -188,17 +189,17 @@ func GetAfter[T any](l *Ledger, step Step, read func(*projection.State, time.Tim
 }
 
 // ErrStopped is the answer to a request that comes too late.
-var ErrStopped = &protocol.Error{Code: protocol.CodeUnavailable, Message: "the authority is stopping. Start it again with `authority serve`."}
+var ErrStopped = fail.Unavailable("the authority is stopping. Start it again with `authority serve`.")
 
-var errLate = &protocol.Error{Code: protocol.CodeInvalid, Message: "the request reached the authority after its deadline, and changed nothing. Send it again."}
+var errLate = fail.Invalid("the request reached the authority after its deadline, and changed nothing. Send it again.")
 
 func (l *Ledger) cannotStore(fault error) error {
 	if l.config.Shared != nil {
-		return &protocol.Error{Code: protocol.CodeUnavailable, Message: "the cluster has no node that can store its log just now (" + fault.Error() +
-			"). Two of its three nodes must run and reach each other; see `authority status`."}
+		return fail.Unavailable("the cluster has no node that can store its log just now (%v). "+
+			"Two of its three nodes must run and reach each other; see `authority status`.", fault)
 	}
-	return &protocol.Error{Code: protocol.CodeUnavailable, Message: "the authority cannot store its log (" + fault.Error() +
-		"), and decides nothing that it cannot store. Check for a full disk, then restart it."}
+	return fail.Unavailable("the authority cannot store its log (%v), "+
+		"and decides nothing that it cannot store. Check for a full disk, then restart it.", fault)
 }
 
 func (l *Ledger) publish(fault error) {

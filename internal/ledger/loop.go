@@ -2,14 +2,13 @@ package ledger
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/oklog/ulid/v2"
 
 	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/internal/fail"
 	"github.com/agent-authority/authority/internal/projection"
-	"github.com/agent-authority/authority/protocol"
 )
 
 const (
@@ -92,7 +91,7 @@ func (l *Ledger) gather(next *pending) *commit {
 func (l *Ledger) take(c *commit, step Step) error {
 	now := l.state.Now(l.config.Now())
 	if step.By != "" && !l.state.Principals[step.By].Live(now) {
-		return &protocol.Error{Code: protocol.CodeRefused, Message: fmt.Sprintf("the credentials of %q are revoked or expired", step.By)}
+		return fail.Refused("the credentials of %q are revoked or expired", step.By)
 	}
 	if step.Command != nil && !l.state.Deeds.Has(step.Once) {
 		if step.Until != nil && l.config.Now().After(*step.Until) {
@@ -123,12 +122,12 @@ func (l *Ledger) apply(c *commit, drafts []events.Draft, deed projection.Deed, n
 		}
 		e, err := events.Seal(head, events.ID(id), now, draft)
 		if err != nil {
-			return &protocol.Error{Code: protocol.CodeInvalid, Message: err.Error()}
+			return fail.Invalid("%v", err)
 		}
 		sealed, head, size = append(sealed, e), e.Head(), size+len(e.Line)+1
 	}
 	if size > maxStep {
-		return &protocol.Error{Code: protocol.CodeInvalid, Message: fmt.Sprintf("storing it would take %d bytes; the limit for one request is %d", size, maxStep)}
+		return fail.Invalid("storing it would take %d bytes; the limit for one request is %d", size, maxStep)
 	}
 	for _, e := range sealed[len(c.events):] {
 		_ = l.state.Apply(e) // fails only on another release's events

@@ -7,6 +7,7 @@ import (
 	"github.com/agent-authority/authority/internal/chain"
 	"github.com/agent-authority/authority/internal/decide"
 	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/internal/fail"
 	"github.com/agent-authority/authority/internal/ledger"
 	"github.com/agent-authority/authority/internal/projection"
 	"github.com/agent-authority/authority/protocol"
@@ -79,7 +80,7 @@ func judged[Result any](
 			return nil, err
 		}
 	}
-	return nil, &protocol.Error{Code: protocol.CodeUnavailable, Message: "the policy keeps changing while the call is being judged"}
+	return nil, fail.Unavailable("the policy keeps changing while the call is being judged")
 }
 
 func (s *service) cancel(r *request, body protocol.Cancel) (protocol.Decision, error) {

@@ -4,6 +4,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/agent-authority/authority/internal/fail"
 	"github.com/agent-authority/authority/internal/ledger"
 	"github.com/agent-authority/authority/protocol"
 )
@@ -31,7 +32,7 @@ type gate struct {
 	judging         chan struct{}
 }
 
-var errBusy = &protocol.Error{Code: protocol.CodeUnavailable, Message: "this principal is at the limit on requests under way; send fewer at once"}
+var errBusy = fail.Unavailable("this principal is at the limit on requests under way; send fewer at once")
 
 // enter admits a request of size bytes, which must then leave.
 func (gs *gates) enter(name protocol.Principal, size int, now time.Time) (*gate, *protocol.Error) {

@@ -11,6 +11,7 @@ import (
 	"github.com/agent-authority/authority/internal/admin"
 	"github.com/agent-authority/authority/internal/bus"
 	"github.com/agent-authority/authority/internal/cluster"
+	"github.com/agent-authority/authority/internal/fail"
 	"github.com/agent-authority/authority/internal/journal"
 	"github.com/agent-authority/authority/internal/ledger"
 	"github.com/agent-authority/authority/internal/projection"
@@ -108,7 +109,7 @@ func (n *node) health() (nodes []admin.Node, fault string) {
 // has its sender try again, for an election may be under way.
 func (n *node) explainSilence(r bus.Request) {
 	if nodes, fault := n.health(); cluster.Leader(nodes) == 0 {
-		n.s.reply(r.ReplyTo, nil, &protocol.Error{Code: protocol.CodeUnavailable, Message: fault})
+		n.s.reply(r.ReplyTo, nil, fail.Unavailable("%s", fault))
 	}
 }
 
@@ -158,7 +159,7 @@ func (n *node) admit(ctx context.Context, r bus.Request) {
 
 func (n *node) replyIfMissed(number int, replyTo string, code protocol.ErrorCode) {
 	if number < 1 || number > cluster.Size || !n.peers.Nodes()[number-1].Up {
-		n.s.reply(replyTo, nil, &protocol.Error{Code: code, Message: fmt.Sprintf("node %d is not running, or the leader cannot reach it", number)})
+		n.s.reply(replyTo, nil, fail.With(code, "node %d is not running, or the leader cannot reach it", number))
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/agent-authority/authority/internal/bus"
 	"github.com/agent-authority/authority/internal/decide"
 	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/internal/fail"
 	"github.com/agent-authority/authority/internal/ledger"
 	"github.com/agent-authority/authority/internal/projection"
 	"github.com/agent-authority/authority/protocol"
@@ -18,7 +19,7 @@ import (
 
 func (s *service) addPrincipal(r *request, body admin.NewPrincipal) (admin.Enrolment, error) {
 	if !nkeys.IsValidPublicUserKey(body.Key) {
-		return admin.Enrolment{}, &protocol.Error{Code: protocol.CodeInvalid, Message: "the key is not a public user nkey"}
+		return admin.Enrolment{}, fail.Invalid("the key is not a public user nkey")
 	}
 	command := decide.AddPrincipal{By: r.by.Name, ForMS: body.ForMS, PrincipalAdded: events.PrincipalAdded{
 		Name: body.Name, Role: body.Role, Key: body.Key, For: body.For, DelegateOf: body.DelegateOf,

@@ -8,6 +8,7 @@ import (
 
 	"github.com/agent-authority/authority/config"
 	"github.com/agent-authority/authority/internal/admin"
+	"github.com/agent-authority/authority/internal/fail"
 	"github.com/agent-authority/authority/internal/ledger"
 	"github.com/agent-authority/authority/internal/ruleset"
 	"github.com/agent-authority/authority/internal/settings"
@@ -70,7 +71,7 @@ func (s *service) replacePolicy(r *request, body admin.NewPolicy) (admin.PolicyS
 		problems = append(problems, "the settings are out of range")
 	}
 	if len(problems) > 0 {
-		return admin.PolicyStatus{}, &protocol.Error{Code: protocol.CodeInvalid, Message: strings.Join(problems, "\n") + "\nThe policy in force is unchanged."}
+		return admin.PolicyStatus{}, fail.Invalid("%s\nThe policy in force is unchanged.", strings.Join(problems, "\n"))
 	}
 	if err := s.ledger.Do(r.widening(command, body.Deadline)); err != nil {
 		return admin.PolicyStatus{}, err

@@ -13,6 +13,7 @@ import (
 
 	"github.com/agent-authority/authority/internal/bus"
 	"github.com/agent-authority/authority/internal/decide"
+	"github.com/agent-authority/authority/internal/fail"
 	"github.com/agent-authority/authority/internal/projection"
 	"github.com/agent-authority/authority/protocol"
 )
@@ -53,7 +54,7 @@ func typed[Body, Result any](handle func(*service, *request, Body) (Result, erro
 
 func decode[Body any](data []byte) (body Body, err error) {
 	if err := json.Unmarshal(data, &body); err != nil {
-		return body, &protocol.Error{Code: protocol.CodeInvalid, Message: "the request is malformed: " + err.Error()}
+		return body, fail.Invalid("the request is malformed: %v", err)
 	}
 	return body, nil
 }
@@ -88,7 +89,7 @@ func (s *service) handle(r *request) (body []byte, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			s.Logger.Error("a request caused a panic", "verb", r.Verb, "principal", r.Principal, "stack", string(debug.Stack()))
-			body, err = nil, &protocol.Error{Code: protocol.CodeInvalid, Message: "it met a fault in the authority; please report it, with the service's output"}
+			body, err = nil, fail.Invalid("it met a fault in the authority; please report it, with the service's output")
 		}
 	}()
 	if r.by = s.known()[r.Principal]; r.by.Name == "" {
@@ -101,14 +102,13 @@ func (s *service) handle(r *request) (body []byte, err error) {
 	route, known := routes[r.Verb]
 	switch {
 	case !r.by.Live(s.Now()):
-		return nil, &protocol.Error{Code: protocol.CodeRefused, Message: fmt.Sprintf("the credentials of %q are revoked or expired", r.Principal)}
+		return nil, fail.Refused("the credentials of %q are revoked or expired", r.Principal)
 	case !known:
-		return nil, &protocol.Error{Code: protocol.CodeInvalid, Message: fmt.Sprintf("unknown request %.40q; the authority may be an older release", r.Verb)}
+		return nil, fail.Invalid("unknown request %.40q; the authority may be an older release", r.Verb)
 	case route.who&audienceOf(r.by) == 0:
-		return nil, &protocol.Error{Code: protocol.CodeRefused, Message: fmt.Sprintf("%q (%s) may not send the request %q", r.Principal, describeRole(r.by), r.Verb)}
+		return nil, fail.Refused("%q (%s) may not send the request %q", r.Principal, describeRole(r.by), r.Verb)
 	case len(r.Data) > protocol.MaxRequestBytes:
-		return nil, &protocol.Error{Code: protocol.CodeInvalid, Message: fmt.Sprintf(
-			"the request is %d bytes; the limit on a request's size is %d", len(r.Data), protocol.MaxRequestBytes)}
+		return nil, fail.Invalid("the request is %d bytes; the limit on a request's size is %d", len(r.Data), protocol.MaxRequestBytes)
 	}
 	return route.handle(s, r)
 }
@@ -126,7 +126,7 @@ func (s *service) reply(to string, body []byte, err error) {
 		if need, ok := errors.AsType[*decide.NeedError](err); ok {
 			failed.Need = &need.Need
 		} else if failed.Error, ok = errors.AsType[*protocol.Error](err); !ok {
-			failed.Error = &protocol.Error{Code: protocol.CodeUnavailable, Message: err.Error()}
+			failed.Error = fail.Unavailable("%v", err)
 		}
 		if failed.Error != nil {
 			s.monitor.Failed(failed.Error.Code)
@@ -134,7 +134,7 @@ func (s *service) reply(to string, body []byte, err error) {
 		body, _ = encode(failed) // strings always encode
 	}
 	if len(body) > bus.MaxPayload {
-		s.reply(to, nil, &protocol.Error{Code: protocol.CodeInvalid, Message: fmt.Sprintf("the reply would be past the limit of %d bytes", bus.MaxPayload)})
+		s.reply(to, nil, fail.Invalid("the reply would be past the limit of %d bytes", bus.MaxPayload))
 	} else if err := s.bus.Send(to, body); err != nil {
 		s.Logger.Debug("cannot reply", "error", err)
 	}

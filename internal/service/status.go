@@ -9,6 +9,7 @@ import (
 	"github.com/agent-authority/authority/internal/admin"
 	"github.com/agent-authority/authority/internal/decide"
 	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/internal/fail"
 	"github.com/agent-authority/authority/internal/ledger"
 	"github.com/agent-authority/authority/internal/projection"
 	"github.com/agent-authority/authority/internal/version"
@@ -78,7 +79,7 @@ func count(status *admin.Status, state *projection.State, by projection.Principa
 
 func (s *service) reload(r *request, _ admin.None) (admin.PolicyStatus, error) {
 	if s.node != nil {
-		return admin.PolicyStatus{}, &protocol.Error{Code: protocol.CodeInvalid, Message: "a cluster reads no policy files; use this release's `authority policy reload`"}
+		return admin.PolicyStatus{}, fail.Invalid("a cluster reads no policy files; use this release's `authority policy reload`")
 	}
 	if err := s.reloadPolicy(r.by.Name); err != nil {
 		return admin.PolicyStatus{}, err
@@ -94,8 +95,8 @@ func (s *service) reload(r *request, _ admin.None) (admin.PolicyStatus, error) {
 
 func (s *service) shutDown(r *request, _ admin.None) (protocol.Done, error) {
 	if s.node != nil && r.Verb != verbStopThisNode {
-		return protocol.Done{}, &protocol.Error{Code: protocol.CodeInvalid, Message: "this is a cluster, which is stopped one node at a time: " +
-			"run `authority stop --node N`, or `authority stop` with a node's AUTHORITY_HOME"}
+		return protocol.Done{}, fail.Invalid("this is a cluster, which is stopped one node at a time: " +
+			"run `authority stop --node N`, or `authority stop` with a node's AUTHORITY_HOME")
 	}
 	s.stop()
 	return protocol.Done{}, nil

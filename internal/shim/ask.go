@@ -2,9 +2,9 @@ package shim
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/agent-authority/authority/client"
+	"github.com/agent-authority/authority/internal/fail"
 	"github.com/agent-authority/authority/internal/intake"
 	"github.com/agent-authority/authority/protocol"
 )
@@ -15,8 +15,7 @@ func runAsk(ctx context.Context, s streams, args []string) int {
 	case err != nil:
 		decision = client.Failure(err)
 	case q.Surface != "" || q.Value != "" || q.Configured:
-		decision = client.Failure(&protocol.Error{Code: protocol.CodeInvalid,
-			Message: `"surface", "value" and "configured" belong to agent-shim query; an intent has "tool" and "input"`})
+		decision = client.Failure(fail.Invalid(`"surface", "value" and "configured" belong to agent-shim query; an intent has "tool" and "input"`))
 	default:
 		decision = ask(ctx, q.Intent)
 	}
@@ -75,8 +74,8 @@ func query(ctx context.Context, s streams, args []string) (protocol.Ruling, erro
 func readQuery(s streams, args []string) (protocol.Query, error) {
 	for _, arg := range args {
 		if arg != "-" && arg != "--json" {
-			return protocol.Query{}, &protocol.Error{Code: protocol.CodeInvalid, Message: fmt.Sprintf(
-				`unexpected argument %q: give the intent on standard input, such as {"tool":"bash","input":{"command":"ls"}}`, arg)}
+			return protocol.Query{}, fail.Invalid(
+				`unexpected argument %q: give the intent on standard input, such as {"tool":"bash","input":{"command":"ls"}}`, arg)
 		}
 	}
 	return intake.Read(s.stdin)

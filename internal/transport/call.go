@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/agent-authority/authority/internal/fail"
 	"github.com/agent-authority/authority/protocol"
 )
 
@@ -40,7 +41,7 @@ func call[T, B any](ctx context.Context, x *Exchange, body B, deadline time.Time
 		return result, nil, err
 	}
 	if reply.Result == nil {
-		return result, nil, unavailable("the authority's reply on %s holds no result", x.subject)
+		return result, nil, fail.Unavailable("the authority's reply on %s holds no result", x.subject)
 	}
 	return *reply.Result, rest, nil
 }

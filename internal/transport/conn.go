@@ -4,7 +4,6 @@ package transport
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -17,6 +16,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/agent-authority/authority/internal/creds"
+	"github.com/agent-authority/authority/internal/fail"
 	"github.com/agent-authority/authority/protocol"
 )
 
@@ -50,9 +50,9 @@ type Conn struct {
 func Dial(load func() (creds.File, error)) (*Conn, error) {
 	file, err := load()
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, unavailable("no authority has run here yet (%v). %s", err, startHint)
+		return nil, fail.Unavailable("no authority has run here yet (%v). %s", err, startHint)
 	} else if err != nil {
-		return nil, unavailable("%v", err)
+		return nil, fail.Unavailable("%v", err)
 	}
 	c := &Conn{
 		Realm: file.Realm, Name: file.Name, Role: file.Role,
@@ -75,12 +75,12 @@ func Dial(load func() (creds.File, error)) (*Conn, error) {
 	if errors.Is(err, nats.ErrAuthorization) {
 		return nil, refusedKey(file.Name)
 	} else if err != nil {
-		return nil, unavailable("no authority answers at %s (%v). %s", strings.Join(file.Addresses, ", "), cause(err), c.hint())
+		return nil, fail.Unavailable("no authority answers at %s (%v). %s", strings.Join(file.Addresses, ", "), cause(err), c.hint())
 	}
 	c.inbox = c.NATS.NewInbox() + "."
 	if _, err := c.NATS.Subscribe(c.inbox+"*", c.deliver); err != nil {
 		c.Close()
-		return nil, unavailable("subscribing to replies: %v", err)
+		return nil, fail.Unavailable("subscribing to replies: %v", err)
 	}
 	return c, nil
 }
@@ -97,7 +97,7 @@ func (c *Conn) Ended() error {
 	case errors.Is(last, nats.ErrAuthorization) || errors.Is(last, nats.ErrAuthExpired):
 		return refusedKey(c.Name)
 	default:
-		return unavailable("the connection to the authority is closed")
+		return fail.Unavailable("the connection to the authority is closed")
 	}
 }
 
@@ -167,12 +167,8 @@ func cause(err error) error {
 }
 
 func refusedKey(name protocol.Principal) *protocol.Error {
-	return unavailable("the authority refuses the key of %q: it is revoked, expired or from another authority. "+
+	return fail.Unavailable("the authority refuses the key of %q: it is revoked, expired or from another authority. "+
 		"An operator can make a new one with `authority creds add`.", name)
-}
-
-func unavailable(format string, args ...any) *protocol.Error {
-	return &protocol.Error{Code: protocol.CodeUnavailable, Message: fmt.Sprintf(format, args...)}
 }
 
 // IsUnavailable reports whether err is one that a later try may not meet.

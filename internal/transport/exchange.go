@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"fmt"
 	"time"
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/agent-authority/authority/internal/fail"
 	"github.com/agent-authority/authority/protocol"
 )
 
@@ -59,11 +59,10 @@ func Send[B any](x *Exchange, body B) error {
 	enc := json.NewEncoder(&encoded)
 	enc.SetEscapeHTML(false)
 	if err := enc.Encode(body); err != nil {
-		return &protocol.Error{Code: protocol.CodeInvalid, Message: "the request cannot be encoded: " + err.Error()}
+		return fail.Invalid("the request cannot be encoded: %v", err)
 	}
 	if encoded.Len() > protocol.MaxRequestBytes {
-		return &protocol.Error{Code: protocol.CodeInvalid, Message: fmt.Sprintf(
-			"the request is %d bytes; the limit on a request's size is %d", encoded.Len(), protocol.MaxRequestBytes)}
+		return fail.Invalid("the request is %d bytes; the limit on a request's size is %d", encoded.Len(), protocol.MaxRequestBytes)
 	}
 	x.body, x.due = encoded.Bytes(), time.Time{}
 	x.sent, x.echoes = 0, x.echoes+max(x.sent-1, 0)
@@ -150,16 +149,16 @@ func (x *Exchange) silence() *protocol.Error {
 	if x.trouble != nil {
 		return x.trouble
 	}
-	return unavailable("the authority did not answer in time. See `authority status`. %s", x.conn.hint())
+	return fail.Unavailable("the authority did not answer in time. See `authority status`. %s", x.conn.hint())
 }
 
 func parse[T any](data []byte) (reply protocol.Reply[T], rest []byte, _ *protocol.Error) {
 	first, rest, _ := bytes.Cut(data, []byte("\n"))
 	if err := json.Unmarshal(first, &reply); err != nil {
-		return protocol.Reply[T]{}, nil, unavailable("the authority's reply is unreadable (%v); it may be a newer release", err)
+		return protocol.Reply[T]{}, nil, fail.Unavailable("the authority's reply is unreadable (%v); it may be a newer release", err)
 	}
 	if reply.Error == nil && reply.Result == nil && reply.Need == nil && reply.Pending == nil {
-		return reply, nil, unavailable("the authority's reply is of an unknown kind; it may be a newer release")
+		return reply, nil, fail.Unavailable("the authority's reply is of an unknown kind; it may be a newer release")
 	}
 	return reply, rest, reply.Error
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/agent-authority/authority/internal/admin"
 	"github.com/agent-authority/authority/internal/askview"
 	"github.com/agent-authority/authority/internal/duration"
+	"github.com/agent-authority/authority/internal/fail"
 	"github.com/agent-authority/authority/internal/projection"
 	"github.com/agent-authority/authority/protocol"
 )
@@ -46,9 +47,9 @@ func (s *Server) answer(ctx context.Context, a answerRequest) (answerResult, err
 	case err != nil:
 		return answerResult{}, err
 	case !projection.ValidID(a.ID):
-		return answerResult{}, invalid("an answer needs the whole id of its ask")
+		return answerResult{}, fail.Invalid("an answer needs the whole id of its ask")
 	case len(a.Grants) == 0 && a.Choice != protocol.ChoiceAllow && a.Choice != protocol.ChoiceDeny:
-		return answerResult{}, invalid("a grant needs at least one pattern")
+		return answerResult{}, fail.Invalid("a grant needs at least one pattern")
 	}
 	d, err := s.config.Answers.Answer(ctx, protocol.Answer{
 		ID: a.ID, Choice: a.Choice, Reason: a.Reason, Grants: a.Grants, GrantForMS: admin.Milliseconds(lasts),
@@ -87,9 +88,7 @@ func (s span) parse() (time.Duration, error) {
 	}
 	lasts, err := duration.Parse(string(s))
 	if err != nil {
-		return 0, invalid(err.Error())
+		return 0, fail.Invalid("%v", err)
 	}
 	return lasts, nil
 }
-
-func invalid(why string) error { return &protocol.Error{Code: protocol.CodeInvalid, Message: why} }

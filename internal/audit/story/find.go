@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/agent-authority/authority/internal/events"
-	"github.com/agent-authority/authority/protocol"
+	"github.com/agent-authority/authority/internal/fail"
 )
 
 // maxMatches is how many calls an ambiguous id is answered with.
@@ -55,7 +55,7 @@ func (f *Finder) Story() (*Story, error) {
 	switch len(f.found) {
 	case 0:
 		message := fmt.Sprintf("no call in the log has an id that starts or ends with %.40q; `authority log` lists them", f.typed)
-		return nil, &protocol.Error{Code: protocol.CodeNotFound, Message: message}
+		return nil, fail.NotFound("%s", message)
 	case 1:
 		return f.found[0], nil
 	}
@@ -66,5 +66,5 @@ func (f *Finder) Story() (*Story, error) {
 	if f.more {
 		message += "\n  and more"
 	}
-	return nil, &protocol.Error{Code: protocol.CodeInvalid, Message: message}
+	return nil, fail.Invalid("%s", message)
 }

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/agent-authority/authority/client"
+	"github.com/agent-authority/authority/internal/fail"
 	"github.com/agent-authority/authority/internal/hosts"
-	"github.com/agent-authority/authority/protocol"
 )
 
 const (
@@ -104,5 +104,5 @@ func (h Hook) work(ctx context.Context, stdin io.Reader, seen *atomic.Pointer[ho
 func failed(err error) hosts.Outcome { return hosts.Outcome{Decision: new(client.Failure(err))} }
 
 func invalid(err error) hosts.Outcome {
-	return failed(&protocol.Error{Code: protocol.CodeInvalid, Message: err.Error()})
+	return failed(fail.Invalid("%v", err))
 }

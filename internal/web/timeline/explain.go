@@ -9,12 +9,13 @@ import (
 
 	"github.com/agent-authority/authority/internal/audit/story"
 	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/internal/fail"
 	"github.com/agent-authority/authority/protocol"
 )
 
 // Explain tells the story of the decision that is event seq.
 func (t *Timeline) Explain(ctx context.Context, seq events.Seq) (Explanation, error) {
-	missing := &protocol.Error{Code: protocol.CodeNotFound, Message: fmt.Sprintf("event %d is not a decision in this timeline", seq)}
+	missing := fail.NotFound("event %d is not a decision in this timeline", seq)
 	s := t.snapshot()
 	place, found := slices.BinarySearchFunc(s.rows, seq, func(r row, seq events.Seq) int { return cmp.Compare(r.seq, seq) })
 	if !found {
