@@ -8,9 +8,12 @@ import (
 	"github.com/agent-authority/authority/protocol"
 )
 
-// Deadline is part of every request that can widen rights. A server that was
-// paused delivers what it held, and a window must not open after its operator
-// has seen `yolo on` fail, or has since run `yolo off`.
+// Deadline is part of a request for a grant, a window, a trust or a policy. A server
+// that was paused delivers what it held, and a window must not open after its
+// operator has seen `yolo on` time out, and has perhaps run `yolo off`.
+//
+// An answer has none: it counts only while its ask is open. Nor has a new
+// principal, whose key is lost with a sender who gives up.
 type Deadline struct {
 	// Until is when the sender gives up, by the authority's own clock.
 	Until time.Time `json:"until,omitzero"`
