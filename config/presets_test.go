@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -87,6 +88,23 @@ func TestPresets(t *testing.T) {
 			j.Yolo = true
 			expect(t, j, "testdata/yolo.txt")
 		})
+	}
+}
+
+func TestAHomeInTheTemporaryFolderIsNotScratch(t *testing.T) {
+	const scratch = "/tmp/no-such-folder"
+	for _, name := range []string{"balanced", "permissive"} {
+		j := under(t, name)
+		j.Env.Home = scratch + "/home"
+		for command, want := range map[string]protocol.Action{
+			"echo x >> ~/.bashrc": protocol.Ask, "cp a ~": protocol.Ask, "cp a ~/other/a": protocol.Ask,
+			"cp a " + scratch + "/a": protocol.Allow, "cp a ~/.claude/plans/a": protocol.Allow,
+		} {
+			input := protocol.Input{"command": json.RawMessage(strconv.Quote(command))}
+			if v, _ := j.Check(protocol.Query{Intent: protocol.Intent{CWD: project, Tool: "bash", Input: input}}); v.Action != want {
+				t.Errorf("%s: %s: got %s by %q, want %s", name, command, v.Action, v.Pattern, want)
+			}
+		}
 	}
 }
 
