@@ -88,7 +88,10 @@ func guessCommand(text string, call *events.IntentReceived) guess {
 	if plain := slices.IndexFunc(words, func(w string) bool { return literal(w) == "" || strings.ContainsAny(w, `"'\`) }); plain >= 0 {
 		words = words[:plain]
 	}
-	if !exact && stem > 0 && stem <= len(words) && widens(u.Program, words[:stem]) {
+	if exact || stem == 0 || stem > len(words) {
+		return g
+	}
+	if stem = pastSubcommands(u.Program, words, stem); widens(u.Program, words[:stem]) {
 		g.stem, g.words = strings.Join(words[:stem], " "), words
 	}
 	return g

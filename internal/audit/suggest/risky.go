@@ -18,7 +18,7 @@ import (
 var interpreters = strings.Fields(`python pypy ipython jupyter node nodejs deno bun tsx ts-node zx ruby irb jruby perl php lua luajit
 	r rscript julia java jshell groovy scala kotlin clj clojure elixir iex erl ghci runghc runhaskell ocaml racket guile sbcl tclsh wish
 	expect osascript pwsh powershell cmd sh bash zsh dash ksh fish csh tcsh ash nu busybox awk gawk mawk nawk sed eval exec source .
-	xargs env sudo doas su ssh gdb lldb vim vi nvim emacs ed ex psql mysql mariadb sqlite duckdb mongo mongosh redis-cli`)
+	xargs env sudo doas su ssh tmux screen gdb lldb vim vi nvim emacs ed ex psql mysql mariadb sqlite duckdb mongo mongosh redis-cli`)
 
 // runners are the words after which another program's name follows.
 var runners = strings.Fields("run exec x dlx eval shell tool npx bunx pnpx uvx pipx")
@@ -40,15 +40,36 @@ func runsInterpreter(words []string) bool {
 var takesOnlyOperands = strings.Fields(`pytest jest vitest mocha rspec phpunit tsc eslint prettier mypy pyright flake8 pylint black isort
 	rubocop gofmt goimports rustfmt shellcheck hadolint clang-format ctest`)
 
+// verbs are the subcommands whose next word is an operand, and no further subcommand.
+var verbs = strings.Fields(`test build check lint fmt format vet clippy bench doc compile list ls show view describe inspect
+	logs log diff status info search why`)
+
+var bareWord = regexp.MustCompile(`^[a-z][a-z:_-]*$`)
+
+// pastSubcommands returns how many words, at least stem, may say what a command
+// does. A wildcard before their end would let "state list" stand for "state rm".
+func pastSubcommands(program string, words []string, stem int) int {
+	if slices.Contains(takesOnlyOperands, program) {
+		return stem
+	}
+	for ; stem < len(words) && bareWord.MatchString(words[stem]); stem++ {
+		if verb, _, _ := strings.Cut(words[stem-1], ":"); slices.Contains(verbs, verb) {
+			break
+		}
+	}
+	return stem
+}
+
 // argumentsMatter are the programs, and subcommandsMatter the subcommands, that
 // with other arguments destroy, publish, install or give away something else.
 var (
 	argumentsMatter = strings.Fields(`rm rmdir mv cp ln dd shred truncate chmod chown chgrp install tee touch mkdir tar zip unzip rsync scp sftp
 		cat tac head tail less more grep rg find ls strings xxd od base64 cut sort diff jq yq echo printf
-		curl wget http nc socat openssl gpg kill pkill killall mount umount crontab systemctl service launchctl aws az gcloud make just`)
+		curl wget http nc socat openssl gpg kill pkill killall mount umount crontab systemctl service launchctl aws az gcloud make just
+		authority agent-shim`)
 	subcommandsMatter = strings.Fields(`push publish deploy release apply destroy delete remove rm rmi prune drop reset clean checkout restore
 		rebase config remote branch stash tag worktree submodule clone fetch pull bisect filter-branch merge
-		install i add get uninstall login auth secret api cp create up down kill`)
+		install i add get uninstall login auth secret api cp mv create up down kill close cancel stop edit set upload import`)
 )
 
 // widens reports whether stem may be followed by a wildcard. A target of make
