@@ -52,6 +52,17 @@ func TestSuggest(t *testing.T) {
 		"opaque commands": {approved: twice(`eval "$X"`, "sudo ls", "$CMD x", "PATH=/x npm test", "frob $X")},
 		"protected paths": {approved: twice("cat .env", "read: .env", "read: ~/.ssh/config", "cat ~/.aws/credentials", "write: .git/hooks/pre-commit",
 			"read: /etc/shadow", "read: ~/.zshrc", "frob a.pem")},
+		"hidden and system paths in a command": {approved: twice("rm -rf .git", "frob --config=.hooks/a", "frob /etc/hosts", "frob ~")},
+		"dots that hide nothing": {
+			approved: twice("go vet ./...", "frob .", "frob -o /dev/null"),
+			want:     []string{"2 bash frob -o /dev/null", "2 bash frob .", "2 bash go vet ./..."},
+		},
+		"folders above the system's": {policy: readsAllowed, approved: append(twice("read: /", "read: /usr", "read: /home/dev"), "read: /var/a", "read: /var/b")},
+		"a heredoc":                  {approved: twice("frob apply -f - <<E\nkind: Pod\nE", "timeout 5 blip <<< x")},
+		"a variable in the input": {
+			policy:   `{"permission": {"bash": {"*": "allow", "(input) $*TOKEN*": "ask"}}}`,
+			approved: twice("cat <<< $GH_TOKEN", "{ cat; } <<< $GH_TOKEN"),
+		},
 		"a folder": {policy: readsAllowed, approved: []string{"read: /data/set/a", "read: /data/set/b"}, want: []string{"2 external_directory_read /data/set/*"}},
 		"a folder with a deny in it": {
 			policy:   `{"permission": {"read": "allow", "external_directory": {"*": "ask", "/data/set/private*": "deny"}}}`,

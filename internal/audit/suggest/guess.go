@@ -36,7 +36,7 @@ func guessFor(f judge.Finding, v *judge.Verdict, call *events.IntentReceived, po
 	grants := v.Asking[at].Suggest
 	isFile, _ := pathtext.FileTool(string(f.Surface))
 	switch {
-	case f.Kind == judge.KindCommand:
+	case f.Kind == judge.KindCommand && !takesHeredoc(f, call, policy):
 		g = guessCommand(f.Value, call)
 	case f.Kind == judge.KindTool && isFile,
 		f.Surface == ruleset.ExternalDirectory && (f.Kind == judge.KindPath || f.Kind == judge.KindRedirect):
@@ -75,7 +75,7 @@ func guessCommand(text string, call *events.IntentReceived) guess {
 	u := line.Units[0]
 	text = cmp.Or(u.Short, u.Text)
 	words := strings.Fields(text)
-	if u.Floor != "" || u.Program == "" || isInterpreter(u.Program) || runsInterpreter(words) {
+	if u.Floor != "" || u.Program == "" || isInterpreter(u.Program) || runsInterpreter(words) || namesSensitive(u, call) {
 		return guess{}
 	}
 	g := guess{family: family{surface: ruleset.Bash}, exact: literal(text), tail: " *"}
@@ -114,7 +114,7 @@ func guessPath(value string, grants []ruleset.Grant, call *events.IntentReceived
 	inside := isFile && pathtext.Within(call.Root, folder)
 	reading := grant.Surface == ruleset.Read.On(ruleset.ExternalDirectory) && !restricts(policy, folder, call.Facts.Home)
 	holdsOwn := slices.ContainsFunc(append([]string{call.Root}, call.Facts.AuthorityFiles...), func(p string) bool { return pathtext.Within(folder, p) })
-	if inFolder && (inside || reading) && !holdsOwn {
+	if inFolder && (inside || reading) && !holdsOwn && !sensitive(folder, call) {
 		g.words = []string{folder}
 	}
 	return g

@@ -1,6 +1,7 @@
 package suggest
 
 import (
+	"cmp"
 	"path"
 	"regexp"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/agent-authority/authority/internal/judge"
 	"github.com/agent-authority/authority/internal/pathtext"
 	"github.com/agent-authority/authority/internal/ruleset"
+	"github.com/agent-authority/authority/internal/shell"
 )
 
 // This file holds what is never suggested, or never with a wildcard.
@@ -82,13 +84,39 @@ func widens(program string, stem []string) bool {
 var systemFolders = strings.Fields(`/etc /private/etc /proc /sys /dev /boot /run /var/run /var/spool /var/lib /root
 	/bin /sbin /lib /usr/bin /usr/sbin /usr/local/bin /System /Library ~/Library ~/bin`)
 
-// sensitive reports whether a file is hidden, the system's or the authority's.
+// sensitive reports whether a file is hidden, the system's or the authority's, or
+// is a folder above those, a search of which would read them.
 func sensitive(file string, call *events.IntentReceived) bool {
 	within := func(folder string) bool { return pathtext.Within(pathtext.ExpandHome(folder, call.Facts.Home), file) }
 	if below, inside := pathtext.Below(call.Root, file); inside && !pathtext.Wide(call.Root, call.Facts.Home) {
 		return strings.Contains("/"+below, "/.") || slices.ContainsFunc(call.Facts.AuthorityFiles, within)
 	}
-	return strings.Contains(file, "/.") || slices.ContainsFunc(slices.Concat(systemFolders, call.Facts.AuthorityFiles), within)
+	return strings.Contains(file, "/.") || slices.ContainsFunc(slices.Concat(systemFolders, call.Facts.AuthorityFiles), func(folder string) bool {
+		return within(folder) || pathtext.Within(file, pathtext.ExpandHome(folder, call.Facts.Home))
+	})
+}
+
+// namesSensitive reports whether an argument of a command is a sensitive path.
+func namesSensitive(u *shell.Unit, call *events.IntentReceived) bool {
+	return slices.ContainsFunc(u.Words, func(w shell.Word) bool {
+		name := w.Value[strings.IndexByte(w.Value, '=')+1:]
+		isPath := strings.Contains(name, "/") || strings.HasPrefix(name, ".")
+		name = strings.TrimSuffix(name, "...") // Go's packages below a folder
+		return isPath && name != "/dev/null" && sensitive(pathtext.Absolute(call.CWD, name), call)
+	})
+}
+
+// takesHeredoc reports whether a command is given a heredoc or here-string. That
+// is no part of its text, so a rule for it would allow any other.
+func takesHeredoc(f judge.Finding, call *events.IntentReceived, policy *ruleset.File) bool {
+	command := call.Input.Text(cmp.Or(policy.Settings.ShellTools[call.Tool].CommandArgument, "command"))
+	if !strings.Contains(command, "<<") {
+		return false
+	}
+	line, err := shell.Parse(command, shell.Env{Home: call.Facts.Home, Base: call.CWD})
+	return err != nil || strings.HasPrefix(f.Rule.Pattern, "(input)") || slices.ContainsFunc(line.Units, func(u *shell.Unit) bool {
+		return u.Input != nil && strings.Contains(u.Text, f.Value)
+	})
 }
 
 // codeWords finds, in a name cut into words, a sign that a tool runs code.
