@@ -24,6 +24,9 @@ type layer struct {
 // find returns the secrets in the layer, in order and without overlaps.
 func (l layer) find() []edit {
 	s := scanner{text: l.text, sought: l.role.programs, hinted: l.role.programs}
+	if l.role.cookies {
+		s.cookies(0)
+	}
 	s.scan()
 	if len(s.clues) == 0 {
 		return tidy(s.tokens)

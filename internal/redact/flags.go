@@ -19,6 +19,7 @@ func (s *scanner) dash(i int) {
 	flag, value, separate := text[i:end], blanks.skip(text, end), blanks.at(text, end)
 	if flag == "--password-stdin" || flag == "--with-token" || flag == "-S" && strings.HasSuffix(text[:i], "sudo ") {
 		s.piped(i)
+		s.hereString(end)
 	}
 	if strings.HasPrefix(text[value:], "\\\n") {
 		value = blanks.skip(text, value+2)
@@ -33,8 +34,14 @@ func (s *scanner) dash(i int) {
 			s.add(clue{name: i, value: value, level: level})
 		}
 	}
+	if separate && isCookieFlag(flag) && s.mayRun(curlUser[0]) && programsBefore(text[:i])&curl != 0 {
+		s.cookies(quotes.skip(text, value))
+	}
 	s.options(i, flag, value, separate)
 }
+
+// isCookieFlag reports whether flag is one by which curl is given cookies.
+func isCookieFlag(flag string) bool { return flag == "-b" || flag == "--cookie" }
 
 var listGaps = newCharset(", \t")
 

@@ -28,10 +28,19 @@ func (s *scanner) phrase(start, end int) {
 		if byteAt(text, c.value) != '\'' || !s.follows(start, "identified ") {
 			return
 		}
-	case "set": // aws configure set NAME VALUE, npm config set NAME VALUE
+	case "login":
+		if !strings.HasSuffix(text[:start], "cargo ") && !strings.HasSuffix(text[:start], "vault ") || byteAt(text, c.value) == '-' {
+			return
+		}
+		c.level = possible
+	case "set", "config", "global", "local": // aws configure set NAME VALUE, git config --global NAME VALUE
 		nameEnd := spaces.find(text[:min(len(text), c.value+128)], c.value)
 		name := text[c.value:nameEnd]
-		if c.level = suspect(name); c.level == innocent || strings.Contains(name, "=") || !s.follows(start, "config") {
+		if c.level = suspect(name); c.level == innocent || strings.Contains(name, "=") {
+			return
+		}
+		isGit := strings.Contains(name, ".") && s.follows(end, "git config")
+		if !isGit && (word != "set" || !s.follows(start, "config")) {
 			return
 		}
 		c.value = blanks.skip(text, nameEnd)
@@ -64,4 +73,13 @@ func (s *scanner) piped(i int) {
 		value = blanks.skip(before, blanks.find(before, value))
 	}
 	s.add(clue{name: from + start, value: from + value, level: certain})
+}
+
+// hereString notes the here-string of the command in which a flag such as
+// --password-stdin ends at i.
+func (s *scanner) hereString(i int) {
+	rest := s.text[i:min(len(s.text), i+256)]
+	if at := strings.Index(rest, "<<<"); at >= 0 && !strings.ContainsAny(rest[:at], ";&|\n") {
+		s.add(clue{name: i + at, value: blanks.skip(s.text, i+at+len("<<<")), level: certain})
+	}
 }

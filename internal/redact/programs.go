@@ -38,7 +38,7 @@ func programNamed(word string) programs {
 		return mysql
 	case "sshpass":
 		return sshpass
-	case "login", "mongo", "mongosh", "mongodump", "mongorestore":
+	case "login", "mongo", "mongosh", "mongodump", "mongorestore", "twine":
 		return login
 	case "redis-cli":
 		return redis
@@ -83,7 +83,7 @@ var (
 		"-p": {
 			{program: mysql, hints: []string{"mysql", "mariadb", "7z", "unrar"}, attached: true},
 			{program: sshpass, hints: []string{"sshpass"}},
-			{program: login, hints: []string{"login", "mongo"}},
+			{program: login, hints: []string{"login", "mongo", "twine"}},
 		},
 		"-P":     {{program: sqlcmd, hints: []string{"sqlcmd", "mosquitto", "zip"}}}, //nolint:misspell // a program's name
 		"--body": ghSecret, "-b": ghSecret,

@@ -136,7 +136,7 @@ func hostile(size int) map[string]string {
 	}
 	for _, unit := range []string{
 		"token=", "token=a ", "token=a|", `'token="`, "token:", `"token":"`, "x://a:", "a://b:c@", "sk-", "eyJ.", "mysql -pa ", "-----BEGIN PRIVATE KEY-----",
-		"a.", " -a", "Bearer ", "cookie:a=", "cat >f <<E\na\nE\n", "config set ", "token: a ", "token=$a", "(token=a ", "-----BEGIN PRIVATE KEY----- Comment:", "key=",
+		"a.", " -a", "Bearer ", "cookie:a=", "cat >f <<E\na\nE\n", "config set ", "git config a.token ", "sudo -S <<<", "curl -b a=", "token: a ", "token=$a", "(token=a ", "-----BEGIN PRIVATE KEY----- Comment:", "key=",
 	} {
 		texts[unit] = repeat(unit)
 	}

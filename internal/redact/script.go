@@ -17,6 +17,8 @@ type role struct {
 	setting bool
 	// programs are those named earlier in the command.
 	programs programs
+	// cookies says that the word is a list of cookies.
+	cookies bool
 }
 
 // script is a text that parses as shell.
@@ -109,6 +111,7 @@ func (s *script) cast(args []*syntax.Word, roles map[*syntax.Word]role) {
 			next.setting = true
 		default:
 			next.setting = text == "-e" && next.programs&container != 0
+			next.cookies = isCookieFlag(text) && next.programs&curl != 0
 		}
 	}
 	s.runs = s.runs || next.programs&runner != 0

@@ -53,6 +53,9 @@ curl -H "Authorization: Bearer «abc»" https://example.com
 curl -H 'authorization: Basic «dXNlcjpwYXNz»' -H 'X-Api-Key: «swordfish»' example.com
 curl -H "PRIVATE-TOKEN:«abc123def»" example.com
 curl -H "Cookie: theme=dark; sid=«a1b2c3d4e5f6g7»; x=1" example.com
+curl -b "theme=dark; sid=«a1b2c3d4e5f6g7»" example.com
+curl --cookie 'x=1; sid=«a1b2c3d4e5f6g7»' example.com
+curl -s -b sid=«a1b2c3d4e5f6g7» example.com
 curl -u admin:«hunter2» example.com
 curl -su "admin:«a b&c»" example.com
 curl --user=admin:«hunter2» example.com
@@ -96,6 +99,14 @@ it's denied: curl -u me:«abc123» example.com
 deploy --token «abc123»*
 echo "«a b»" | docker login -u me --password-stdin registry.example.com
 printf '%s' «hunter2» | sudo -S make install
+docker login --password-stdin registry.example.com <<< "«a b»"
+gh auth login --with-token <<<«hunter2»; ls
+sudo -S make install <<< '«hunter2»'
+twine upload -u __token__ -p «hunter2» dist/a
+cargo login «a1b2c3d4e5f6g7»
+vault login «a1b2c3d4e5f6g7»
+git config user.password «hunter2»
+git config --global github.token "«hunter2»" && ls
 gh secret set DEPLOY --body "«hunter2»"
 echo "machine example.com login me password «hunter2»" >> ~/.netrc
 curl -d '<user>me</user><password>«hunter2»</password>' example.com
@@ -184,6 +195,10 @@ echo "PASS: works"; echo "Token: valid"; PASS=12; ffmpeg -pass 2
 echo start; cat token | docker login --password-stdin; echo "$T" | gh auth login --with-token
 func f() { for _, secret := range all { use(secret) } }
 gh pr create --body "a secret is safe"
+gh auth login --with-token <<< "$T"; gh auth login --with-token < f; cat <<< text
+curl -k -b cookies.txt example.com; git checkout -b feature=a1b2c3d4e5f6g7
+vault login -method=userpass2024 username=me; cargo login --registry internal2024a
+git config --global user.name Bot; git config github.token && ls; git config --unset github.token; git config github.token > f
 run --token <your-token> PASSWORD=*** sort --key=2
 `)
 }
