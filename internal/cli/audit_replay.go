@@ -141,6 +141,9 @@ func (a *app) printChanges(c replay.Changes) {
 			a.printf("\n%s\n", headings[g.To])
 		}
 		line := describeRule(g.Origin, g.Surface, g.Pattern)
+		if g.Gone {
+			line = "no longer " + line
+		}
 		if g.Line > 0 {
 			line += fmt.Sprintf(" (line %d)", g.Line)
 		}

@@ -45,6 +45,19 @@ func TestWhatIfGroupsByRuleWithNewlyAllowedFirst(t *testing.T) {
 	}
 }
 
+func TestWhatIfNamesARuleThatIsGone(t *testing.T) {
+	t.Parallel()
+	h := newHistory(t, `{"permission": {"*": "allow", "path": {"*.env": "deny", "*.pem": "deny"}}}`)
+	h.run("cat .env", "read: a.env", "cat a.pem")
+	var groups []string
+	for _, g := range whatIf(t, h, logview.Filter{}, `{"permission": {"*": "allow"}}`).Groups {
+		groups = append(groups, fmt.Sprintf("%s %s %s, gone %t: %d", g.Origin, g.Surface, g.Pattern, g.Gone, g.Calls))
+	}
+	if want := []string{"global path *.env, gone true: 2", "global path *.pem, gone true: 1"}; !slices.Equal(groups, want) {
+		t.Errorf("got %q, want %q", groups, want)
+	}
+}
+
 func TestWhatRedactionHidesIsUncertain(t *testing.T) {
 	t.Parallel()
 	for why, play := range map[replay.Doubt]func(*history){

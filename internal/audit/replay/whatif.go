@@ -56,6 +56,9 @@ type Change struct {
 	Pattern string           `json:"pattern"`
 	Origin  protocol.Origin  `json:"origin"`
 	Line    int              `json:"line,omitempty"`
+	// Gone says that the rule is the one that gave the old answer, as none meets
+	// that access any more.
+	Gone bool `json:"gone,omitempty"`
 }
 
 // trial is one call under the other policy.
@@ -125,6 +128,13 @@ func changeOf(was protocol.Action, before, after *judge.Verdict) *Change {
 	turned := after
 	if after.Action == protocol.Allow && before.Action != protocol.Allow {
 		turned = before
+		isMet := func(f judge.Finding) bool {
+			return f.Surface == before.Surface && f.Value == before.Value && f.Pattern != ""
+		}
+		if before.Pattern != "" && !slices.ContainsFunc(after.Findings, isMet) {
+			c.Surface, c.Pattern, c.Origin, c.Gone = before.Surface, before.Pattern, before.Origin, true
+			return c
+		}
 	}
 	for _, f := range after.Findings {
 		if f.Surface != turned.Surface || f.Value != turned.Value || f.Action != after.Action {
