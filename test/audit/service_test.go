@@ -106,6 +106,7 @@ func TestAnAuditorElsewhereAndAnExportTellTheSame(t *testing.T) {
 
 	wantFailure(t, auditor.Try("explain", "0"), "several calls")
 	wantFailure(t, auditor.Try("explain", "nothing"), "no call")
+	wantFailure(t, auditor.Try("explain", string(granted.ID), "--session", "night"), "leaves it out")
 	wantFailure(t, auditor.Try("audit", "verify", "--key", ""), "64 hexadecimal digits")
 	wantFailure(t, auditor.Try("audit", "export", "--since", "1h"), "would not verify")
 	b.Write(b.Dir+"/loose.json", `{"permission": {"bash": "allow"}}`)

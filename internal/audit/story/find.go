@@ -21,6 +21,8 @@ type Finder struct {
 	teller Teller
 	found  []*Story
 	more   bool
+	// skipped says that Skip hid a call with such an id.
+	skipped bool
 }
 
 // NewFinder returns a Finder for typed, in either letter case.
@@ -28,7 +30,9 @@ func NewFinder(typed string) *Finder {
 	f := &Finder{typed: strings.ToUpper(strings.Trim(typed, " \t\r\n…."))}
 	f.teller.Want = func(e *events.Envelope) bool {
 		id := string(e.Intent)
-		return !f.Skip && f.typed != "" && (strings.HasPrefix(id, f.typed) || strings.HasSuffix(id, f.typed))
+		matches := f.typed != "" && (strings.HasPrefix(id, f.typed) || strings.HasSuffix(id, f.typed))
+		f.skipped = f.skipped || matches && f.Skip
+		return matches && !f.Skip
 	}
 	return f
 }
@@ -54,6 +58,9 @@ func (f *Finder) Add(e *events.Event) {
 func (f *Finder) Story() (*Story, error) {
 	switch len(f.found) {
 	case 0:
+		if f.skipped {
+			return nil, fail.NotFound("the log has a call with such an id, but --since, --until, --session or --principal leaves it out")
+		}
 		message := fmt.Sprintf("no call in the log has an id that starts or ends with %.40q; `authority log` lists them", f.typed)
 		return nil, fail.NotFound("%s", message)
 	case 1:
