@@ -87,6 +87,19 @@ func TestSuggest(t *testing.T) {
 	}
 }
 
+func TestSuggestServesAnAgentThatWorksInTheHome(t *testing.T) {
+	t.Parallel()
+	h := newHistory(t, askAll)
+	for _, command := range []string{"go vet ./...", "go vet ./...", "frob .profile", "frob .profile"} {
+		r := h.bash("s", command)
+		r.Wait, r.Facts.Home = true, root
+		h.do(h.answer(must(h.send(r)), protocol.ChoiceAllow))
+	}
+	if got := suggested(t, h, askAll); !slices.Equal(got, []string{"2 bash go vet ./..."}) {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestSuggestCountsAHostsPromptOnlyIfTheCallRan(t *testing.T) {
 	t.Parallel()
 	h := newHistory(t, askAll)

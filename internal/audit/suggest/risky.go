@@ -97,12 +97,15 @@ func sensitive(file string, call *events.IntentReceived) bool {
 }
 
 // namesSensitive reports whether an argument of a command is a sensitive path.
+// One below the working directory is so only if hidden, as that may be the home.
 func namesSensitive(u *shell.Unit, call *events.IntentReceived) bool {
 	return slices.ContainsFunc(u.Words, func(w shell.Word) bool {
 		name := w.Value[strings.IndexByte(w.Value, '=')+1:]
-		isPath := strings.Contains(name, "/") || strings.HasPrefix(name, ".")
-		name = strings.TrimSuffix(name, "...") // Go's packages below a folder
-		return isPath && name != "/dev/null" && sensitive(pathtext.Absolute(call.CWD, name), call)
+		name = path.Clean(strings.TrimSuffix(name, "...")) // as in Go's ./...
+		if !path.IsAbs(name) && !pathtext.Climbs(name) {
+			return name != "." && strings.Contains("/"+name, "/.")
+		}
+		return name != "/dev/null" && sensitive(pathtext.Absolute(call.CWD, name), call)
 	})
 }
 
