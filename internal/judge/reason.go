@@ -24,7 +24,7 @@ func (c *Case) reason(v *Verdict, deciding int) string {
 	k, rule := &c.checks[deciding], v.Findings[deciding].Rule
 	if k.kind == KindGuard {
 		return fmt.Sprintf("The line may be in more directories than the guard can check when it gets to %s, so only a person can approve it. "+
-			"Split it up, or put each `cd` in a subshell or give it an absolute path.", quote(k.value))
+			"Split it up, or put each `cd` in a subshell or give it an absolute path.", quote(c.call.Unfollowed))
 	}
 	if v.Action == protocol.Ask {
 		return fmt.Sprintf("%s needs approval under %s. %s", k.subject(), describe(rule), k.advice(rule))

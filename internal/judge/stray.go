@@ -46,8 +46,8 @@ var unfollowedRule = &ruleset.Rule{
 // withStrays returns the case with those denies, and that ask, among its accesses.
 func (c *Case) withStrays() *Case {
 	var unfollowed []check
-	if value := c.call.Unfollowed; value != "" {
-		unfollowed = []check{{kind: KindGuard, surface: ruleset.Bash, value: value, rules: [2]*ruleset.Rule{unfollowedRule}}}
+	if c.call.Unfollowed != "" {
+		unfollowed = []check{{kind: KindGuard, surface: ruleset.Bash, value: c.call.Command, rules: [2]*ruleset.Rule{unfollowedRule}}}
 	}
 	stricter := *c
 	stricter.checks = slices.Concat(unfollowed, c.checks, c.strayDenies)

@@ -98,6 +98,8 @@ func TestOnlyAPersonAllowsWhatADroppedDirectoryCouldChange(t *testing.T) {
 	} {
 		if v := on.examine(t, on.bash(line)).Verdict(lifts); v.Action != protocol.Ask || !v.PersonOnly || v.Origin != protocol.OriginGuard {
 			t.Errorf("%.300q: got %s from %s, want an ask of the guard for a person", line, v.Action, v.Origin)
+		} else if v.Asking[0].Value != line {
+			t.Errorf("%.300q: the person is asked about %.300q", line, v.Asking[0].Value)
 		}
 		if v := off.examine(t, off.bash(line)).Verdict(lifts); v.Action != protocol.Allow {
 			t.Errorf("%.300q with the guard off: got %s", line, v.Action)
