@@ -176,6 +176,19 @@ func TestAuthorityHomeInTheUsersHomeAndKeyInTheProject(t *testing.T) {
 	m.expect(t, guard.Config{}, pass, "bash", "rg x ~") // it passes over hidden folders
 }
 
+func TestHostStartedBelowTheRoot(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	m.Intent.Root, m.Intent.CWD = m.Fill("{CWD}"), m.Fill("{CWD}/apps/web")
+	m.expect(t, guard.Config{}, "host-hook", "write", `{"path": ".gemini/settings.json"}`)
+	for _, command := range []string{"tee .claude/settings.local.json", "tee ../.codex/config.toml", "cp -r ~/.claude .", "cp x.ts .pi/extensions/"} {
+		m.expect(t, guard.Config{}, "host-hook", "bash", command)
+	}
+	for _, command := range []string{"tee testdata/.claude/settings.json", "tee ../api/.claude/settings.json", "tee .claude/notes.md", "rm -rf ../web"} {
+		m.expect(t, guard.Config{}, pass, "bash", command)
+	}
+}
+
 func TestHomeBehindALink(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)

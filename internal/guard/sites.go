@@ -160,6 +160,10 @@ func (s *search) findUnchangeable() []site {
 		}
 		sites = s.addSite(sites, place.Path, h)
 	}
+	// These go by name alone, which spares the client a round of facts.
+	for _, place := range places.OfStart(s.root, s.disk.CWD()) {
+		sites = append(sites, site{name: place.Path, shown: place.Path, hazard: hookFile})
+	}
 	return sites
 }
 

@@ -44,6 +44,25 @@ func OfGovernance(home, root, piDir string) []Place {
 	return below(all, root, Hook, projectHooks...)
 }
 
+// maxStartDepth bounds how far below a project's root a host is taken to have
+// been started.
+const maxStartDepth = 8
+
+// OfStart returns the hook files of the folders between a project's root and
+// the working directory. A host reads those of the folder where it was started,
+// which in a large repository is often not the root.
+func OfStart(root, cwd string) (all []Place) {
+	dir := strings.TrimSuffix(root, "/")
+	rest, inside := strings.CutPrefix(cwd, dir+"/")
+	for depth := 0; inside && rest != "" && depth < maxStartDepth; depth++ {
+		var name string
+		name, rest, _ = strings.Cut(rest, "/")
+		dir += "/" + name
+		all = below(all, dir, Hook, projectHooks...)
+	}
+	return all
+}
+
 var homeHooks, projectHooks = func() (home, project []string) {
 	for _, host := range known.Hosts() {
 		home, project = append(home, host.HomeFiles...), append(project, host.ProjectFiles...)

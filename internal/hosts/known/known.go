@@ -41,7 +41,7 @@ func Hosts() []Host {
 		},
 		{
 			Gemini, "Gemini CLI", "@google/gemini-cli",
-			[]string{".gemini/settings.json"},
+			[]string{".gemini/settings.json", ".gemini/trustedFolders.json"},
 			[]string{".gemini/settings.json"},
 		},
 		{
