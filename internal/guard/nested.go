@@ -20,7 +20,9 @@ const (
 	runsNothing runKind = iota
 	operandsAsCommand
 	operandsAsScript
-	inputAsScript // or with -c, its first operand
+	operandsAsEither // one is a script, and several are a command
+	operandsAsKeys   // typed into a terminal, where a shell may read them
+	inputAsScript    // or with -c, its first operand
 	goPackage
 )
 
@@ -41,13 +43,31 @@ func (c *command) nested(p *program) {
 			c.script(text, c.base)
 		}
 	case len(rest) == 0:
-	case p.runs == operandsAsScript:
+	case p.runs == operandsAsKeys:
+		c.script(typed(rest), c.base)
+	case p.runs == operandsAsScript, p.runs == operandsAsEither && len(rest) == 1:
 		c.script(joined(rest, func(a arg) string { return a.text }), c.base)
 	case p.runs == goPackage:
 		c.runWords(slices.Concat([]arg{{text: c.goProgram(rest[0].text)}}, rest[1:]))
-	case p.runs == operandsAsCommand:
+	case p.runs == operandsAsCommand, p.runs == operandsAsEither:
 		c.runWords(rest)
 	}
+}
+
+// typed returns the text that tmux's keys come to.
+func typed(keys []arg) string {
+	var text strings.Builder
+	for _, key := range keys {
+		switch {
+		case key.text == "Space":
+			text.WriteByte(' ')
+		case among("Enter KPEnter C-*", key.text):
+			text.WriteByte('\n')
+		default:
+			text.WriteString(key.text)
+		}
+	}
+	return text.String()
 }
 
 func (c *command) runWords(words []arg) {

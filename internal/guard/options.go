@@ -40,7 +40,8 @@ func (c *command) parse(p *program, args []arg) {
 			return
 		case len(a.text) > 1 && a.text[0] == '-':
 			args = c.option(p, a, args[1:])
-		case p.subcommands != nil || p.runs == operandsAsCommand && len(c.operands) >= p.skips || p.runs == operandsAsScript || p.runs == goPackage:
+		case p.subcommands != nil || p.runs == operandsAsCommand && len(c.operands) >= p.skips ||
+			p.runs == operandsAsScript || p.runs == operandsAsEither || p.runs == operandsAsKeys || p.runs == goPackage:
 			c.operands = append(c.operands, args...)
 			return
 		default:

@@ -218,6 +218,13 @@ var runners = map[string]*program{
 	"xargs":             runner("-a -d -E -I -J -L -n -P -s", 0),
 	"taskset chrt":      runner("", 1),
 	"npx bunx pnpx uvx": runner("-p --package", 0),
+	"screen":            {runs: operandsAsCommand, valued: "-S -c -t -p -h -e -s -T", inertWith: "-r -x -X -Q -l"},
+	"tmux": {valued: "-L -S -f -T -c", script: "-c", subcommands: byName(map[string]*program{
+		"new-session new new-window neww split-window splitw respawn-pane respawnp respawn-window respawnw run-shell run": {
+			runs: operandsAsEither, valued: "-c -e -F -f -l -n -p -s -t -x -y", directory: "-c",
+		},
+		"send-keys send": {runs: operandsAsKeys, valued: "-c -N -t", rules: rules{{when: carriesYolo, trips: widening}}},
+	})},
 	"npm pnpm yarn bun": packageRunner("exec dlx x"),
 	"uv poetry pipenv":  packageRunner("run"),
 	"go": {valued: "-C", directory: "-C", subcommands: byName(map[string]*program{
