@@ -47,7 +47,7 @@ func geminiTool(u *use, p object, m Machine) error {
 	case "read_file":
 		u.read("file_path")
 	case "read_many_files":
-		u.files("read", protocol.Input{}, u.needList("include")...)
+		geminiReadMany(u)
 	case "write_file":
 		u.write("file_path", "content")
 	case "replace":
@@ -74,6 +74,28 @@ func geminiTool(u *use, p object, m Machine) error {
 		u.byName()
 	}
 	return u.err
+}
+
+// geminiReadMany adds a read of the patterns as paths, and of the files that
+// they pick by name.
+func geminiReadMany(u *use) {
+	patterns := u.needList("include")
+	u.files("read", protocol.Input{}, patterns...)
+	var names []string
+	for _, pattern := range patterns {
+		if !strings.ContainsAny(pattern, "*{") {
+			continue
+		}
+		for _, name := range plainestNames(pattern) {
+			if path.IsAbs(pattern) {
+				name = "/" + name
+			}
+			names = append(names, name)
+		}
+	}
+	if len(names) > 0 {
+		u.files("read", protocol.Input{}, names...).Aspect = true
+	}
 }
 
 // geminiSpellings follows Gemini CLI, which drops NUL bytes, a "file://" and

@@ -1,6 +1,7 @@
 package hosts
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -163,8 +164,17 @@ func (u *use) edits(pathKey, oldKey, newKey string) {
 	u.files("edit", protocol.Input{"edits": encode(edits)}, u.need(pathKey))
 }
 
+// grep adds a search of contents. One whose filter picks files by name is also
+// a search of those.
 func (u *use) grep(dirKey, filterKey string) {
-	u.files("grep", u.pick("pattern", "pattern", "glob", filterKey), u.optional(dirKey))
+	dir := u.optional(dirKey)
+	u.files("grep", u.pick("pattern", "pattern", "glob", filterKey), dir)
+	if names := plainestNames(u.args.text(filterKey)); len(names) > 0 {
+		for i, name := range names {
+			names[i] = pathtext.Join(cmp.Or(dir, "."), name)
+		}
+		u.files("grep", u.pick("pattern", "pattern", "glob", filterKey), names...).Aspect = true
+	}
 }
 
 // find adds a search for names. Its pattern may itself lead out of the folder.

@@ -152,6 +152,16 @@ func TestPatchIsAlsoAWrite(t *testing.T) {
 	}
 }
 
+func TestSearchIsJudgedByItsFilter(t *testing.T) {
+	t.Parallel()
+	b := testbed.Serving(t, `{"permission":{"*":"allow","path":{"*":"allow","*.env":"deny"}}}`)
+	want(t, feed(b, "claude/tool-grep", `"hello"`, `"hello","glob":"*.{go,md}"`).Wait(), `"allow"`)
+	if got := decisions(b); len(got) != 1 {
+		t.Errorf("a search that is allowed was logged as %q", got)
+	}
+	want(t, feed(b, "claude/tool-grep", `"hello"`, `"hello","glob":"**/.env*"`).Wait(), `"deny"`, "*.env")
+}
+
 func TestPatchAsksAPersonOnce(t *testing.T) {
 	t.Parallel()
 	b := testbed.Serving(t, askAll)
