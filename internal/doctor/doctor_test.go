@@ -81,6 +81,7 @@ func TestLaunches(t *testing.T) {
 	t.Parallel()
 	b := testbed.New(t)
 	shim(b, "install", "claude", "codex", "pi", "opencode")
+	edit(b, "project/off/.claude/settings.json", "", `{"disableAllHooks": true}`)
 	const trusted = "codex|--dangerously-bypass-hook-trust|"
 	for line, refused := range map[string]bool{
 		"make|test": false, "echo|gemini": false, "claude|-p|compare gemini --bare": false, "env|A=b|claude|gemini": false,
@@ -90,6 +91,15 @@ func TestLaunches(t *testing.T) {
 		"claude|--setting-sources|project": true, `claude|--settings|{"disableAllHooks":true}`: true, "env|CLAUDE_CONFIG_DIR=/nowhere|claude": true,
 		"codex|exec": true, trusted + "--disable|hooks": true, trusted + "-c|features.hooks=false": true,
 		"pi|-ne": true, "opencode|run|--pure": true,
+
+		"timeout|1h|pytest|-k|gemini": false, "env|A=b|make|gemini": false, "npm|install|@google/gemini-cli": false,
+		"node|calc.js|dsh": false, "sh|-c|command -v gemini": false, "env|CLAUDE_CODE_SIMPLE=1|env|-i|claude": false,
+		"env|CLAUDE_CODE_SIMPLE=1|env|-u|CLAUDE_CODE_SIMPLE|claude": false, "sh|-c|export CLAUDE_CODE_SIMPLE=1; unset CLAUDE_CODE_SIMPLE; claude": false,
+		"env": false, "sh|-c": false, "env|-u": false, "timeout||1h": false,
+		"timeout|-s|KILL|1h|nice|-n|5|gemini": true, "pnpm|dlx|@google/gemini-cli": true, "npm|exec|--|gemini": true,
+		"env|-C|off|claude": true, "env|--chdir=off|claude": true, "env|-Coff|--|claude": true, "env|-S|A=b gemini -p": true,
+		"sh|-c|--|gemini": true, "bash|-co|pipefail|gemini": true, "sh|-c|export CLAUDE_CODE_SIMPLE=1; claude": true,
+		"sh|-c|d=off; cd -- $d && claude": true, "sh|-c|agent=gemini; exec $agent": true,
 	} {
 		if err := launch(b, strings.Split(line, "|")...); (err != nil) != refused {
 			t.Errorf("%s: got %v", line, err)

@@ -25,37 +25,12 @@ func CheckLaunch(argv []string, at Place) error {
 		return checkHost(host, argv[1:], at)
 	}
 	if isShell(argv[0]) {
-		isC := func(arg string) bool {
-			return strings.HasPrefix(arg, "-") && !strings.HasPrefix(arg, "--") && strings.Contains(arg, "c")
-		}
-		if c := slices.IndexFunc(argv, isC); c >= 0 && c+1 < len(argv) {
-			return checkScript(argv[c+1], at)
-		}
+		return checkScript(scriptOf(argv[1:]), at)
 	}
-	switch filepath.Base(argv[0]) {
-	case "env", "exec", "command", "nice", "nohup", "time", "timeout", "stdbuf", "setsid", "caffeinate", "systemd-inhibit",
-		"node", "npx", "npm", "pnpm", "pnpx", "yarn", "bun", "bunx":
-		return checkWrapped(argv[1:], at)
+	if isLauncher(argv[0]) {
+		return CheckLaunch(launched(argv, at))
 	}
 	return nil
-}
-
-// checkWrapped takes the first host or shell among a launcher's words for what
-// it launches.
-func checkWrapped(words []string, at Place) error {
-	for i, word := range words {
-		_, isHost := hostOf(word)
-		if name, value, assigns := strings.Cut(word, "="); assigns {
-			at = at.with(name, value)
-		} else if isHost || isShell(word) {
-			return CheckLaunch(words[i:], at)
-		}
-	}
-	return nil
-}
-
-func isShell(word string) bool {
-	return slices.Contains([]string{"sh", "bash", "dash", "zsh", "ksh"}, filepath.Base(word))
 }
 
 func (at Place) with(name, value string) Place {
@@ -69,13 +44,26 @@ func (at Place) with(name, value string) Place {
 	return at
 }
 
+func (at Place) assigned(config *expand.Config, assigns []*syntax.Assign) Place {
+	for _, assign := range assigns {
+		if assign.Name != nil && !assign.Naked {
+			value, _ := expand.Literal(config, assign.Value) // a substitution is not run
+			at = at.with(assign.Name.Value, value)
+		}
+	}
+	return at
+}
+
 func checkScript(script string, at Place) error {
 	file, err := syntax.NewParser().Parse(strings.NewReader(script), "")
 	if err != nil {
 		return nil // the shell will say so
 	}
-	config := &expand.Config{Env: expand.FuncEnviron(at.Getenv)}
+	config := &expand.Config{Env: expand.FuncEnviron(func(name string) string { return at.Getenv(name) })}
 	for node := range syntax.Preorder(file) {
+		if export, ok := node.(*syntax.DeclClause); ok && export.Variant.Value == "export" {
+			at = at.assigned(config, export.Args)
+		}
 		call, ok := node.(*syntax.CallExpr)
 		if !ok {
 			continue
@@ -85,15 +73,19 @@ func checkScript(script string, at Place) error {
 			fields, _ := expand.Fields(config, word) // a substitution is not run, and so is left out
 			argv = append(argv, fields...)
 		}
-		inner := at
-		for _, assign := range call.Assigns {
-			value, _ := expand.Literal(config, assign.Value)
-			inner = inner.with(assign.Name.Value, value)
-		}
-		if len(argv) == 2 && argv[0] == "cd" {
-			at.CWD = pathtext.Absolute(at.CWD, argv[1])
-		} else if err := CheckLaunch(argv, inner); err != nil {
-			return err
+		switch {
+		case len(argv) == 0:
+			at = at.assigned(config, call.Assigns)
+		case len(argv) > 1 && (argv[0] == "cd" || argv[0] == "pushd"):
+			at.CWD = pathtext.Absolute(at.CWD, argv[len(argv)-1])
+		case argv[0] == "unset":
+			for _, name := range argv[1:] {
+				at = at.with(name, "")
+			}
+		default:
+			if err := CheckLaunch(argv, at.assigned(config, call.Assigns)); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
