@@ -67,11 +67,26 @@ func (t Target) installHooks(p *Plan, o Options) error {
 		if err == nil && !Readable(t.Host.Name, changed) {
 			p.Steps = append(p.Steps, "The hook will NOT run yet. "+t.Unreadable(t.File)+" They were kept; remove them.")
 		}
-		if root, _ := jsonc.Parse(changed); t.Host.Name == known.Codex && StrayCodexKey(root) != "" {
-			p.Steps = append(p.Steps, fmt.Sprintf("The hook will NOT run yet. Codex ignores all of %s while it has the key %q; remove it.", t.File, StrayCodexKey(root)))
+		root, _ := jsonc.Parse(changed) // what does not parse was refused above
+		if obstacle := t.obstacle(root); obstacle != "" {
+			p.Steps = append(p.Steps, "The hook will NOT run yet. "+obstacle+"; remove it.")
 		}
 		return changed, err
 	})
+}
+
+// obstacle names a setting in the hook's own file that keeps it from running.
+func (t Target) obstacle(root *jsonc.Node) string {
+	is := func(n *jsonc.Node, text string) bool { return n != nil && n.Text == text }
+	switch name := t.Host.Name; {
+	case name == known.Codex && StrayCodexKey(root) != "":
+		return fmt.Sprintf("Codex ignores all of %s while it has the key %q", t.File, StrayCodexKey(root))
+	case name == known.Claude && is(root.Get("disableAllHooks"), "true"):
+		return t.File + " sets disableAllHooks"
+	case name == known.Gemini && is(root.Get("hooksConfig").Get("enabled"), "false"):
+		return t.File + " sets hooksConfig.enabled to false"
+	}
+	return ""
 }
 
 func (t Target) entries(o Options) (entries []entry) {

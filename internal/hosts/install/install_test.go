@@ -222,6 +222,26 @@ func TestUsersLongerCommandIsNotOurs(t *testing.T) {
 	}
 }
 
+func TestSettingThatKeepsTheHookOffIsNamed(t *testing.T) {
+	for _, c := range []struct {
+		host           known.Name
+		settings, says string
+	}{
+		{known.Claude, `{"disableAllHooks": true}`, "disableAllHooks"},
+		{known.Claude, `{"disableAllHooks": false}`, ""},
+		{known.Gemini, `{"hooksConfig": {"enabled": false}}`, "hooksConfig.enabled"},
+		{known.Gemini, `{"hooksConfig": {"enabled": true}}`, ""},
+		{known.Codex, `{"$schema": "x"}`, "$schema"},
+	} {
+		target := target(t, c.host)
+		must(t, os.WriteFile(target.File, []byte(c.settings), 0o644))
+		steps := strings.Join(carryOut(t)(target.Install(options)).Steps, "\n")
+		if strings.Contains(steps, "NOT run") != (c.says != "") || !strings.Contains(steps, c.says) {
+			t.Errorf("%s: got %q", c.settings, steps)
+		}
+	}
+}
+
 func TestUsersOwnSlashCommandIsKept(t *testing.T) {
 	target, do := target(t, known.Claude), carryOut(t)
 	must(t, os.Mkdir(filepath.Dir(target.slashFile()), 0o755))
