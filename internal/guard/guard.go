@@ -119,7 +119,7 @@ func (s *search) has(pack Pack) bool { return slices.Contains(s.config.Packs, pa
 // only read may change them.
 func (s *search) toolPaths(in protocol.Intent, call *access.Call) {
 	reach := shallow
-	if call.Tool == "grep" && in.Input.Text("glob") == "" {
+	if call.Tool == "grep" && !narrows(in.Input.Text("glob")) {
 		reach = deep
 	}
 	if _, reads := pathtext.FileTool(call.Tool); reads && len(call.Arguments) == 0 {

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/agent-authority/authority/internal/hosts/known"
@@ -115,20 +116,31 @@ var archivers = map[string]*program{
 const (
 	patternGiven = "-e -f --regexp --file"
 	searchValued = patternGiven + " -A -B -C -m --include --exclude --exclude-dir --max-count "
-	// With these a search shows no content, or only that of one kind of file.
-	searchNarrowed = "-l -L -c -q --files-with-matches --files-without-match --count --quiet --include "
+	// With these a search shows no content.
+	searchSilent = "-l -L -c -q --files-with-matches --files-without-match --count --quiet "
 )
 
 var readers = map[string]*program{
-	"grep egrep fgrep ggrep": {valued: searchValued, rules: rules{{with: recursive + " --dereference-recursive", without: searchNarrowed, does: reading, on: orHere(afterScript(patternGiven)), reach: deep}}},
+	"grep egrep fgrep ggrep": {valued: searchValued, rules: rules{{with: recursive + " --dereference-recursive", without: searchSilent, when: searchesAllKinds, does: reading, on: orHere(afterScript(patternGiven)), reach: deep}}},
 	"rg ag": {valued: searchValued + "-g -t -T -j -M -r -E --glob --type --max-depth", rules: rules{{
-		without: searchNarrowed + "--files -t --type", when: searchesFiles, does: reading, on: orHere(afterScript(patternGiven)),
+		without: searchSilent + "--files -t --type", when: searchesFiles, does: reading, on: orHere(afterScript(patternGiven)),
 		reach: unhidden, deepWith: "--hidden -. -u --unrestricted",
 	}}},
 	"diff":            {valued: "-x -I -U -C", rules: rules{{with: "-r --recursive", without: "-q --brief", does: reading, on: operands, reach: deep}}},
 	"ls du stat file": {namesOnly: true},
 	// Their -o names no output.
 	"od strings ps ssh mount test [ echo printf": {},
+}
+
+// searchesAllKinds is false for a search of some kinds of file only.
+func searchesAllKinds(c *command) bool {
+	filters := c.values("--include")
+	return len(filters) == 0 || slices.ContainsFunc(filters, func(a arg) bool { return !narrows(a.text) })
+}
+
+// narrows reports whether a search's filter picks only some kinds of file.
+func narrows(filter string) bool {
+	return !strings.HasPrefix(filter, "!") && strings.Trim(path.Base(filter), "*.?/") != ""
 }
 
 // searchesFiles is false for a search of standard input.
