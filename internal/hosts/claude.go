@@ -74,6 +74,8 @@ func claudeTool(u *use, p object, m Machine) error {
 		u.grep("path", "glob")
 	case "Glob":
 		u.find("path")
+	case "LSP":
+		u.languageServer("filePath")
 	case "WebFetch":
 		u.fetch(u.need("url"))
 	case "WebSearch":

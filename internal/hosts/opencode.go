@@ -62,6 +62,8 @@ func openCodeTool(u *use, p object, m Machine) error {
 		u.find("path")
 	case "list":
 		u.list("path")
+	case "lsp":
+		u.languageServer("filePath")
 	case "webfetch":
 		u.fetch(u.need("url"))
 	case "websearch":

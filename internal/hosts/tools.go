@@ -143,6 +143,14 @@ func verbatim(name string) []string {
 
 func (u *use) read(pathKey string) { u.files("read", protocol.Input{}, u.need(pathKey)) }
 
+// languageServer adds a question to one, whose answer may quote the file.
+func (u *use) languageServer(pathKey string) {
+	u.byName()
+	if name := u.optional(pathKey); name != "" {
+		u.files("read", protocol.Input{}, name).Aspect = true
+	}
+}
+
 func (u *use) list(pathKey string) { u.files("ls", protocol.Input{}, u.optional(pathKey)) }
 
 func (u *use) write(pathKey, contentKey string) {
