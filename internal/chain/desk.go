@@ -58,6 +58,7 @@ type Desk struct {
 	// changed says that something may have settled asks without an answer.
 	changed    chan struct{}
 	attendance *attendance
+	returning  returning
 
 	// mu guards the maps, and every ask and terminal in them. It is taken on
 	// the ledger's loop, so it is never held while waiting for that.
@@ -75,12 +76,14 @@ func New(ctx context.Context, realm protocol.Realm, bus Bus, l *ledger.Ledger, d
 	return &Desk{
 		ctx: ctx, realm: realm, bus: bus, ledger: l, decider: decider, changed: make(chan struct{}, 1),
 		asks: map[protocol.IntentID]*ask{}, byReplyTo: map[string]*ask{}, terminals: map[string]*terminal{},
-		heldBytes: map[protocol.Principal]int{}, attendance: recallAttendance(attendedFile),
+		heldBytes: map[protocol.Principal]int{}, attendance: recallAttendance(attendedFile), returning: expectLinks(l.View().Principals),
 	}
 }
 
-// Run notices peers that have gone and asks that need judging again.
+// Run notices peers that have gone and asks that need judging again. It is
+// called once clients can connect.
 func (d *Desk) Run() {
+	defer time.AfterFunc(deafLimit, func() { close(d.returning.over) }).Stop()
 	check := time.NewTicker(checkEvery)
 	defer check.Stop()
 	for {

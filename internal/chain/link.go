@@ -18,7 +18,7 @@ const maxLinkReply = 64 << 10
 func (d *Desk) consult(a *ask, link protocol.Principal) {
 	subject := d.realm.Link(link)
 	shown, _, ok := d.show(a)
-	for ; a.ctx.Err() == nil && (!ok || d.inGrace(a) && !d.bus.Listening(subject)); shown, _, ok = d.show(a) {
+	for ; a.ctx.Err() == nil && (!ok || (d.inGrace(a) || d.returning.awaits(link)) && !d.bus.Listening(subject)); shown, _, ok = d.show(a) {
 		d.pause(a, true)
 	}
 	if a.ctx.Err() != nil {

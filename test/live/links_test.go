@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/agent-authority/authority/client"
 	"github.com/agent-authority/authority/internal/events"
@@ -120,4 +121,28 @@ func TestAnAskMovesOnWhenItsLinkDies(t *testing.T) {
 	if ended := linked.Wait(); ended.Exit == 0 {
 		t.Errorf("the link was never asked: %v", ended)
 	}
+}
+
+func TestANewAskWaitsForALinkThatIsComingBack(t *testing.T) {
+	t.Parallel()
+	const timeToReconnect = 1500 * time.Millisecond
+	b := testbed.Serving(t, `{"authorizerChain": ["one"], `+rules+`}`)
+	link(b, "one", byWord("one"))
+	for _, end := range []func(){func() { b.Server.Kill() }, b.Stop} {
+		end()
+		began := time.Now()
+		b.Serve()
+		if d := b.Ask(b.Bash("s", "make one-deny")); d.Resolution != protocol.LinkDenied && time.Since(began) < timeToReconnect {
+			t.Errorf("the link was passed by: %+v", d)
+		}
+	}
+}
+
+func TestALinkThatIsGoneAfterARestartDefers(t *testing.T) {
+	t.Parallel()
+	b := testbed.Serving(t, `{"authorizerChain": ["one"], `+rules+`}`)
+	enrol(b, "one", protocol.RoleLink)
+	b.Stop()
+	b.Serve()
+	want(t, b.Ask(b.Bash("s", "make")), protocol.Deny, protocol.ConfirmationUnavailable)
 }
