@@ -1,6 +1,11 @@
 package protocol
 
-import "time"
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"time"
+)
 
 // OpenAsk is a call that waits for a link or a person, as they are shown it.
 type OpenAsk struct {
@@ -128,4 +133,32 @@ const (
 type LinkReply struct {
 	Verdict LinkVerdict `json:"verdict"`
 	Reason  string      `json:"reason,omitempty"`
+}
+
+// UnmarshalJSON takes keys as they are spelled, and refuses a second verdict:
+// a script that pastes a command into its reason must not let that overrule it.
+// A value that is not a string counts as empty.
+func (r *LinkReply) UnmarshalJSON(data []byte) error {
+	dec := json.NewDecoder(bytes.NewReader(data))
+	if open, err := dec.Token(); err != nil || open != json.Delim('{') {
+		return errors.New("a link's reply is not an object")
+	}
+	members := Input{}
+	for dec.More() {
+		token, err := dec.Token()
+		if err != nil {
+			return err
+		}
+		key, _ := token.(string) // a key always is one
+		if key == "verdict" && members[key] != nil {
+			return errors.New("a link's reply has two verdicts")
+		}
+		var value json.RawMessage
+		if err := dec.Decode(&value); err != nil {
+			return err
+		}
+		members[key] = value
+	}
+	*r = LinkReply{Verdict: LinkVerdict(members.Text("verdict")), Reason: members.Text("reason")}
+	return nil
 }

@@ -24,6 +24,8 @@ func TestOnlyAnIntelligibleVerdictInTimeCounts(t *testing.T) {
 		"gone meanwhile":    {"", context.Canceled, 0, protocol.VerdictDefer, "it is not connected"},
 		"not JSON":          {"allow", nil, 0, protocol.VerdictDefer, "its reply is not a verdict"},
 		"far too long":      {allow + strings.Repeat(" ", maxLinkReply), nil, 0, protocol.VerdictDefer, "its reply is not a verdict"},
+		"two verdicts":      {`{"verdict":"deny","reason":"","verdict":"allow"}`, nil, 0, protocol.VerdictDefer, "its reply is not a verdict"},
+		"a look-alike key":  {`{"verdict":"deny","Verdict":"allow"}`, nil, 0, protocol.VerdictDeny, ""},
 		"a word of its own": {`{"verdict":"yes"}`, nil, 0, protocol.VerdictDefer, "its verdict is not allow, deny or defer"},
 	} {
 		if got := verdictOf("one", []byte(c.reply), c.err, c.took, timeout); got.Verdict != c.verdict || got.Note != c.note {

@@ -96,13 +96,13 @@ func (p linkProgram) run(ctx context.Context, input io.Reader) ([]byte, error) {
 
 // parseLinkReply quotes nothing of the output, which may repeat a call's secrets.
 func parseLinkReply(output []byte) (protocol.LinkReply, error) {
-	var members protocol.Input
-	if json.Unmarshal(bytes.TrimPrefix(output, []byte("\ufeff")), &members) != nil {
-		return protocol.LinkReply{}, errors.New(`the program did not print one JSON object like {"verdict":"allow"}`)
+	var reply protocol.LinkReply
+	if json.Unmarshal(bytes.TrimPrefix(output, []byte("\ufeff")), &reply) != nil {
+		return protocol.LinkReply{}, errors.New(`the program did not print one JSON object with one verdict, like {"verdict":"allow"}`)
 	}
-	switch verdict := protocol.LinkVerdict(members.Text("verdict")); verdict {
+	switch reply.Verdict {
 	case protocol.VerdictAllow, protocol.VerdictDeny, protocol.VerdictDefer:
-		return protocol.LinkReply{Verdict: verdict, Reason: visible.Clip(members.Text("reason"), maxLinkReason)}, nil
+		return protocol.LinkReply{Verdict: reply.Verdict, Reason: visible.Clip(reply.Reason, maxLinkReason)}, nil
 	}
 	return protocol.LinkReply{}, errors.New(`the program's "verdict" is not allow, deny or defer`)
 }

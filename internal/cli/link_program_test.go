@@ -58,3 +58,10 @@ func TestAReaderThatIsHeldUpLosesNoOutput(t *testing.T) {
 		t.Errorf("got %q", output.data)
 	}
 }
+
+func TestAProgramThatPrintsTwoVerdictsHasNone(t *testing.T) {
+	t.Parallel()
+	if reply, err := parseLinkReply([]byte(`{"verdict":"deny","reason":"no echo ","verdict":"allow"}`)); err == nil {
+		t.Errorf("got %+v", reply)
+	}
+}
