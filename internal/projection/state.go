@@ -68,7 +68,10 @@ func (e *UnknownEventError) Error() string {
 // Apply folds in the next event. Its only error is *UnknownEventError, after
 // which a reader, though not a writer, may go on.
 func (s *State) Apply(e events.Verified) error {
-	s.Head, s.LastActed[e.Principal] = e.Head(), e.At
+	s.Head = e.Head()
+	if ruled, ok := e.Data.(events.LinkRuled); !ok || ruled.Note == "" { // an absent link defers in its own name too
+		s.LastActed[e.Principal] = e.At
+	}
 	s.Decided.forget(e.At)
 	s.Deeds = s.Deeds.with(&e.Event)
 	switch data := e.Data.(type) {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/agent-authority/authority/client"
+	"github.com/agent-authority/authority/internal/admin"
 	"github.com/agent-authority/authority/internal/events"
 	"github.com/agent-authority/authority/internal/testbed"
 	"github.com/agent-authority/authority/protocol"
@@ -138,11 +139,16 @@ func TestANewAskWaitsForALinkThatIsComingBack(t *testing.T) {
 	}
 }
 
-func TestALinkThatIsGoneAfterARestartDefers(t *testing.T) {
+func TestALinkThatIsGoneAfterARestartDefersUnseen(t *testing.T) {
 	t.Parallel()
 	b := testbed.Serving(t, `{"authorizerChain": ["one"], `+rules+`}`)
 	enrol(b, "one", protocol.RoleLink)
 	b.Stop()
 	b.Serve()
 	want(t, b.Ask(b.Bash("s", "make")), protocol.Deny, protocol.ConfirmationUnavailable)
+	for _, p := range testbed.Parse[[]admin.Principal](t, b.Run("creds", "list", "--json")) {
+		if p.Name == "one" && !p.LastSeen.IsZero() {
+			t.Errorf("a link that never connected was seen at %v", p.LastSeen)
+		}
+	}
 }
