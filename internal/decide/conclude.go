@@ -3,6 +3,7 @@ package decide
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/agent-authority/authority/internal/events"
@@ -69,6 +70,9 @@ func (t *turn) concludeByPolicy(j judged) {
 // concludeUnattended settles an ask that no terminal takes and that does not wait.
 func (t *turn) concludeUnattended(j judged) {
 	reason, grant := j.verdict.Reason, grantLine(j)
+	if !strings.HasSuffix(reason, ".") && !strings.HasSuffix(reason, "?") { // it may end in a policy file's problem
+		reason += "."
+	}
 	if j.call.query.CanPrompt {
 		if grant != "" {
 			reason += " To stop such prompts in this project: " + grant
@@ -92,6 +96,9 @@ func grantLine(j judged) string {
 			line += " && "
 		}
 		line += "authority grant " + shellquote.Word(string(p.Surface)) + " " + shellquote.Word(p.Pattern) + " --project"
+		if owner := j.call.session.Principal; owner != protocol.LocalAgent {
+			line += " --principal " + shellquote.Word(string(owner))
+		}
 		if p.Exact {
 			line += " --exact"
 		}

@@ -2,6 +2,7 @@ package operator_test
 
 import (
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/agent-authority/authority/internal/admin"
@@ -107,4 +108,15 @@ func TestCredentialsOverTLS(t *testing.T) {
 	wantIn(t, made.Stdout, "Copy it", "tls://127.0.0.1:")
 	elsewhere := testbed.New(t).With("AUTHORITY_CREDS=" + b.Dir + "/ci.creds")
 	wantEnding(t, elsewhere.Ask(elsewhere.Bash("s", "ls")), protocol.PolicyAllow)
+}
+
+func TestTheGrantThatADenialSuggestsCoversItsOwnPrincipal(t *testing.T) {
+	t.Parallel()
+	b := testbed.Serving(t, askingPolicy)
+	b.Run("creds", "add", "ci", "--role", "agent", "-o", b.Dir+"/ci.creds")
+	ci := b.With("AUTHORITY_CREDS=" + b.Dir + "/ci.creds")
+	_, suggested, _ := strings.Cut(ci.Ask(b.Bash("s", "frobnicate")).Reason, "with: authority ")
+	b.Run(strings.Fields(suggested)...)
+	wantEnding(t, ci.Ask(b.Bash("s", "frobnicate")), protocol.SessionApproved)
+	wantEnding(t, b.Ask(b.Bash("s", "frobnicate")), protocol.ConfirmationUnavailable)
 }
