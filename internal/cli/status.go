@@ -67,7 +67,7 @@ func (a *app) printStatus(s admin.Status) {
 	}
 	t := a.newTable()
 	t.row("authority", fmt.Sprintf("%s (%s, realm %s)", state, s.Version, s.Realm))
-	t.row("you", fmt.Sprintf("%s (%s)", s.You.Name, s.You.Role))
+	t.row("you", fmt.Sprintf("%s (%s)", s.You.Name, principalRole(s.You)))
 	if s.Home != "" {
 		t.row("process", fmt.Sprintf("%d, up %s", s.PID, duration.Format(time.Since(s.StartedAt).Round(time.Second))))
 		t.row("home", s.Home)
@@ -127,8 +127,10 @@ named by --node. It hands the lead to another first, and no call fails while two
 				}
 				return status, c.Stop(ctx)
 			})
-			if transport.IsUnavailable(err) {
-				return fmt.Errorf("nothing to stop: %w", err)
+			if transport.IsUnavailable(err) && journal.Locked(a.home) {
+				return fmt.Errorf("nothing was stopped: %w\nThe process whose id is in %s still holds this home", err, a.home.Lock())
+			} else if transport.IsUnavailable(err) {
+				return fmt.Errorf("nothing was stopped: %w", err)
 			}
 			if err == nil && status.Home == string(a.home) {
 				err = a.awaitRelease(cmd.Context())
