@@ -175,7 +175,7 @@ func (w *policyWatch) faults(first settings.Settings) []string {
 	return slices.Concat(w.problems, w.warnings(first))
 }
 
-// policyStatus describes the policy in force, and what is wrong with the settings.
+// policyStatus describes the policy in force, and what is wrong with it or the settings.
 func (s *service) policyStatus() (admin.PolicyStatus, []string) {
 	var status admin.PolicyStatus
 	if own := s.ledger.View().Policy.Own; own != nil { // a node may not have read the log yet
@@ -184,7 +184,11 @@ func (s *service) policyStatus() (admin.PolicyStatus, []string) {
 	s.policy.mu.Lock()
 	defer s.policy.mu.Unlock()
 	status.Problems = s.policy.problems
-	return status, s.policy.warnings(s.first)
+	warnings := s.policy.warnings(s.first)
+	if s.node == nil && !slices.ContainsFunc(s.policy.sources, func(f ruleset.Source) bool { return f.Scope == protocol.OriginGlobal }) {
+		warnings = append(warnings, "there is no "+s.Home.Policy()+", so no rule of it applies, not even a deny")
+	}
+	return status, warnings
 }
 
 func paths(files []events.PolicyFile) []string {

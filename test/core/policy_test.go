@@ -132,3 +132,18 @@ func TestAnUnknownSettingIsNamed(t *testing.T) {
 		t.Errorf("serve: %v", result)
 	}
 }
+
+func TestStatusWarnsOfAGlobalPolicyThatHasGone(t *testing.T) {
+	t.Parallel()
+	const warning = "not even a deny"
+	b := testbed.Serving(t, policy)
+	if status := b.Run("status"); strings.Contains(status, warning) {
+		t.Errorf("it warns while the file is there:\n%s", status)
+	}
+	if err := os.Remove(b.Home.Policy()); err != nil {
+		t.Fatal(err)
+	}
+	if status := b.Run("status"); !strings.Contains(status, warning) {
+		t.Errorf("status does not say so:\n%s", status)
+	}
+}
