@@ -55,10 +55,10 @@ var routes = map[protocol.Verb]route{
 	protocol.VerbAnswer: {operators, typed((*service).answer)},
 
 	admin.VerbStatus:     {everyone, typed((*service).statusOf)},
+	admin.VerbClock:      {everyone, typed((*service).clock)},
 	admin.VerbLog:        {operators | auditors, (*service).log},
 	admin.VerbCheckpoint: {fullOperators | auditors, typed((*service).sign)},
 
-	admin.VerbClock:    {operators, typed((*service).clock)},
 	admin.VerbSessions: {operators, typed((*service).sessions)},
 	admin.VerbAsks:     {operators, typed((*service).asks)},
 	admin.VerbGrant:    {operators, typed((*service).grant)},

@@ -23,9 +23,9 @@ func TestEachRoleIsRefusedEverythingOutsideItsOwn(t *testing.T) {
 	const operator = scoped + " checkpoint trust reload principal-add principals principal-revoke stop"
 	verbs := strings.Fields("intent query cancel report notice " + operator)
 	for _, c := range []struct{ file, may string }{
-		{enrol(b, "an-agent", protocol.RoleAgent), "status intent query cancel report notice disarm"},
-		{enrol(b, "a-link", protocol.RoleLink), "status query"},
-		{enrol(b, "an-auditor", protocol.RoleAuditor), "status log checkpoint"},
+		{enrol(b, "an-agent", protocol.RoleAgent), "status clock intent query cancel report notice disarm"},
+		{enrol(b, "a-link", protocol.RoleLink), "status clock query"},
+		{enrol(b, "an-auditor", protocol.RoleAuditor), "status clock log checkpoint"},
 		{enrol(b, "a-developer", protocol.RoleOperator, "--for", "an-agent"), scoped},
 		{enrol(b, "an-operator", protocol.RoleOperator), operator},
 	} {
@@ -42,6 +42,15 @@ func TestEachRoleIsRefusedEverythingOutsideItsOwn(t *testing.T) {
 				t.Errorf("%s, %s: %v", conn.Name, verb, err)
 			}
 		}
+	}
+}
+
+func TestARefusalNamesWhatWasAskedFor(t *testing.T) {
+	t.Parallel()
+	b := testbed.Serving(t, policy)
+	agent := b.With("AUTHORITY_CREDS=" + enrol(b, "an-agent", protocol.RoleAgent))
+	if result := agent.Try("yolo", "on", "--session", "s"); result.Exit == 0 || !strings.Contains(result.Stderr, `may not send the request "arm"`) {
+		t.Errorf("got %v", result)
 	}
 }
 
