@@ -93,7 +93,11 @@ func (a *app) trustProject(ctx context.Context, c *admin.Client, root string, tr
 		return err
 	}
 	return show(a, result, func() {
-		a.printf("Trusted in every worktree of %s, until one of them is edited.\n", visible.Line(trust.Project))
+		whom := "the local agents"
+		if trust.Principal != "" {
+			whom = visible.Line(string(trust.Principal))
+		}
+		a.printf("Trusted for %s in every worktree of %s, until one of the files is edited.\n", whom, visible.Line(trust.Project))
 	})
 }
 
