@@ -16,9 +16,8 @@ const maxLinkReply = 64 << 10
 // consult gives one link its turn, and returns once its verdict is stored or
 // the ask has ended.
 func (d *Desk) consult(a *ask, link protocol.Principal) {
-	subject := d.realm.Link(link)
 	shown, _, ok := d.show(a)
-	for ; a.ctx.Err() == nil && (!ok || (d.inGrace(a) || d.returning.awaits(link)) && !d.bus.Listening(subject)); shown, _, ok = d.show(a) {
+	for ; a.ctx.Err() == nil && (!ok || d.mayReturn(a, link)); shown, _, ok = d.show(a) {
 		d.pause(a, true)
 	}
 	if a.ctx.Err() != nil {
@@ -87,6 +86,11 @@ func (d *Desk) whenGone(ctx context.Context, subject string, then func()) {
 			}
 		}
 	}
+}
+
+// mayReturn reports whether a link is absent, but has time left to reconnect.
+func (d *Desk) mayReturn(a *ask, link protocol.Principal) bool {
+	return (d.inGrace(a) || d.returning.awaits(link)) && !d.bus.Listening(d.realm.Link(link))
 }
 
 func (d *Desk) inGrace(a *ask) bool {

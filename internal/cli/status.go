@@ -127,9 +127,10 @@ named by --node. It hands the lead to another first, and no call fails while two
 				}
 				return status, c.Stop(ctx)
 			})
-			if transport.IsUnavailable(err) && journal.Locked(a.home) {
-				return fmt.Errorf("nothing was stopped: %w\nThe process whose id is in %s still holds this home", err, a.home.Lock())
-			} else if transport.IsUnavailable(err) {
+			if transport.IsUnavailable(err) {
+				if journal.Locked(a.home) {
+					err = fmt.Errorf("%w\nThe process whose id is in %s still holds this home", err, a.home.Lock())
+				}
 				return fmt.Errorf("nothing was stopped: %w", err)
 			}
 			if err == nil && status.Home == string(a.home) {

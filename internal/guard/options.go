@@ -40,14 +40,24 @@ func (c *command) parse(p *program, args []arg) {
 			return
 		case len(a.text) > 1 && a.text[0] == '-':
 			args = c.option(p, a, args[1:])
-		case p.subcommands != nil || p.runs == operandsAsCommand && len(c.operands) >= p.skips ||
-			p.runs == operandsAsScript || p.runs == operandsAsEither || p.runs == operandsAsKeys || p.runs == goPackage:
+		case p.subcommands != nil || p.startsCommand(len(c.operands)):
 			c.operands = append(c.operands, args...)
 			return
 		default:
 			c.operands, args = append(c.operands, a), args[1:]
 		}
 	}
+}
+
+// startsCommand reports whether p's operand at an index starts a command that p runs.
+func (p *program) startsCommand(index int) bool {
+	switch p.runs {
+	case operandsAsCommand:
+		return index >= p.skips
+	case operandsAsScript, operandsAsEither, operandsAsKeys, goPackage:
+		return true
+	}
+	return false
 }
 
 // option reads one word of options, and returns the words that it leaves.

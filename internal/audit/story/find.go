@@ -61,8 +61,7 @@ func (f *Finder) Story() (*Story, error) {
 		if f.skipped {
 			return nil, fail.NotFound("the log has a call with such an id, but --since, --until, --session or --principal leaves it out")
 		}
-		message := fmt.Sprintf("no call in the log has an id that starts or ends with %.40q; `authority log` lists them", f.typed)
-		return nil, fail.NotFound("%s", message)
+		return nil, fail.NotFound("no call in the log has an id that starts or ends with %.40q; `authority log` lists them", f.typed)
 	case 1:
 		return f.found[0], nil
 	}
