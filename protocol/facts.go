@@ -36,6 +36,9 @@ type Facts struct {
 	Unlisted []string `json:"unlisted,omitempty"`
 	// Searches answers each Search of a Need, under its key.
 	Searches map[string]Searched `json:"searches,omitempty"`
+	// CanCheckpoint says that the client answers a Need for a checkpoint, with Checkpoint.
+	CanCheckpoint bool        `json:"can_checkpoint,omitempty"`
+	Checkpoint    *Checkpoint `json:"checkpoint,omitempty"`
 	// Sparse says that nothing lies at a path that is left out of Paths. Facts
 	// are stored so, because any word of a command, a password too, may be asked
 	// about as a path.
@@ -102,4 +105,6 @@ type Need struct {
 	Globs    []string `json:"globs,omitempty"`
 	Searches []Search `json:"searches,omitempty"`
 	Policies []Digest `json:"policies,omitempty"`
+	// Checkpoint comes last, when all else is known.
+	Checkpoint *CheckpointNeed `json:"checkpoint,omitempty"`
 }

@@ -114,6 +114,12 @@ type Decision struct {
 	Origin     Origin     `json:"origin"`
 	// Reason is written for the model: why, and what would help.
 	Reason string `json:"reason"`
+	// Checkpoint is the id of the one that was taken before the call.
+	Checkpoint string `json:"checkpoint,omitempty"`
+	// Confined says that the call is allowed only inside Sandbox. Only an intent
+	// with CanConfine is answered so.
+	Confined bool     `json:"confined,omitempty"`
+	Sandbox  *Sandbox `json:"sandbox,omitempty"`
 	// Seq is the decision's place in the log, or 0 for a failure.
 	Seq uint64 `json:"seq"`
 }

@@ -78,6 +78,12 @@ type DecisionMade struct {
 	MoreAccesses int            `json:"more_accesses,omitempty"`
 	// Effects is what the call does. A long target is clipped.
 	Effects []protocol.Effect `json:"effects,omitempty"`
+	// Checkpoint is the id of the one that was taken before the call.
+	Checkpoint string `json:"checkpoint,omitempty" redact:"-"`
+	// Confined says that the call was allowed only inside a sandbox.
+	Confined bool `json:"confined,omitempty"`
+	// Held has the kinds of effect for which the window did not lift the call.
+	Held []protocol.EffectKind `json:"held,omitempty" redact:"-"`
 	// Grants are those that allowed the call, or that its answer made.
 	Grants []GrantID `json:"grants,omitempty" redact:"-"`
 	// Window is the session of the nearest yolo window that covered the call.
@@ -107,5 +113,6 @@ func (d DecisionMade) Decision(id protocol.IntentID, seq Seq) protocol.Decision 
 	return protocol.Decision{
 		ID: id, Result: d.Result, Resolution: d.Resolution,
 		Surface: d.Surface, Pattern: d.Pattern, Origin: d.Origin, Reason: d.Reason, Seq: uint64(seq),
+		Checkpoint: d.Checkpoint, Confined: d.Confined,
 	}
 }

@@ -71,6 +71,8 @@ type GrantRevoked struct {
 // any that it had. Without ExpiresAt it lasts until it is disarmed.
 type YoloArmed struct {
 	ExpiresAt time.Time `json:"expires_at,omitzero"`
+	// Also has the kinds of effect that it lifts though they cannot be taken back.
+	Also []protocol.EffectKind `json:"also,omitempty" redact:"-"`
 }
 
 // YoloDisarmed ends a session's yolo window.
