@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"github.com/agent-authority/authority/internal/base/fail"
+	"github.com/agent-authority/authority/internal/conn/checkpoint"
 	"github.com/agent-authority/authority/internal/conn/facts"
+	"github.com/agent-authority/authority/internal/conn/home"
 	"github.com/agent-authority/authority/internal/conn/transport"
 	"github.com/agent-authority/authority/protocol"
 )
@@ -19,6 +21,8 @@ type request struct {
 	client   *Client
 	exchange *transport.Exchange
 	request  protocol.Request
+	// binds says that the answer may let the call run, so that a checkpoint must be real.
+	binds bool
 }
 
 func (c *Client) begin(verb protocol.Verb, q protocol.Query) (*request, error) {
@@ -27,7 +31,7 @@ func (c *Client) begin(verb protocol.Verb, q protocol.Query) (*request, error) {
 		return nil, err
 	}
 	q.Parent = parentOf(q.Session, q.Parent)
-	k := &request{client: c, exchange: c.conn.Begin(verb), request: protocol.Request{Query: q}}
+	k := &request{client: c, exchange: c.conn.Begin(verb), request: protocol.Request{Query: q}, binds: verb == protocol.VerbIntent && !q.Observe}
 	if err := k.refresh(); err != nil {
 		k.exchange.Close()
 		return nil, err
@@ -45,7 +49,20 @@ func (k *request) refresh() error {
 	if k.request.Facts, err = k.client.gather(&k.request.Intent); err != nil {
 		return err
 	}
+	k.request.Facts.CanCheckpoint = true
 	return k.supply(known)
+}
+
+// checkpoint saves the project for the call or, if that will not run, looks whether it could.
+func (k *request) checkpoint(ctx context.Context, need protocol.CheckpointNeed) protocol.Checkpoint {
+	dir, err := home.Find()
+	switch {
+	case err != nil:
+		return protocol.Checkpoint{Problem: err.Error()}
+	case k.binds:
+		return checkpoint.Take(ctx, dir, k.request.Root, k.request.ID, need)
+	}
+	return checkpoint.Survey(ctx, dir, k.request.Root, need)
 }
 
 func (k *request) supply(need protocol.Need) error {
@@ -65,6 +82,9 @@ func answer[T any](ctx context.Context, k *request, deadline time.Time) (protoco
 		reply, _, err := transport.Await[T](ctx, k.exchange, deadline)
 		if err != nil || reply.Need == nil {
 			return reply, err
+		}
+		if need := reply.Need.Checkpoint; need != nil {
+			k.request.Facts.Checkpoint = new(k.checkpoint(ctx, *need))
 		}
 		if err := k.supply(*reply.Need); err != nil {
 			return reply, err

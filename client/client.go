@@ -12,7 +12,9 @@ import (
 	"os"
 	"time"
 
+	"github.com/agent-authority/authority/internal/conn/checkpoint"
 	"github.com/agent-authority/authority/internal/conn/creds"
+	"github.com/agent-authority/authority/internal/conn/home"
 	"github.com/agent-authority/authority/internal/conn/transport"
 	"github.com/agent-authority/authority/protocol"
 )
@@ -97,6 +99,9 @@ func (c *Client) Report(ctx context.Context, r protocol.Report) error {
 		}
 	}
 	_, err := transport.Call[protocol.Done](ctx, c.conn, protocol.VerbReport, r)
+	if dir, lost := home.Find(); lost == nil && (r.Kind == protocol.ReportIdle || r.Kind == protocol.ReportClosed) {
+		checkpoint.End(ctx, dir, r.Root, r.Session)
+	}
 	return err
 }
 

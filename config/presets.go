@@ -54,6 +54,9 @@ func Rules(preset string) string {
 // Sets returns the text that defines the named sets, such as @secrets.
 func Sets() string { return read("sets") }
 
+// Window returns the text that says which asks a yolo window lifts.
+func Window() string { return read("window") }
+
 // Copied returns the text that format version 1 copied into a home, for a preset
 // or for "managed". An upgrade tells the user's own rules from it.
 func Copied(name string) string { return read("v1/" + name) }

@@ -13,7 +13,7 @@ const (
 	// MaxNameBytes bounds an id, and the name of a session, agent, host or tool.
 	MaxNameBytes = 256
 	// MaxNeedRounds bounds how often one request may be answered with a Need.
-	MaxNeedRounds = 8
+	MaxNeedRounds = 9
 	// MaxOpenAsks bounds the asks that one principal may hold open.
 	MaxOpenAsks = 2000
 )

@@ -25,6 +25,8 @@ type AskOpened struct {
 	PersonOnly bool              `json:"person_only,omitempty"`
 	// Lifted says that yolo allows the call, unless a link denies it first.
 	Lifted bool `json:"lifted,omitempty"`
+	// Held has the kinds of effect for which a window does not lift it.
+	Held []protocol.EffectKind `json:"held,omitempty" redact:"-"`
 	// Chain names the links to ask, in order.
 	Chain     []protocol.Principal `json:"chain,omitempty"`
 	ExpiresAt time.Time            `json:"expires_at"`
@@ -80,8 +82,9 @@ type DecisionMade struct {
 	Effects []protocol.Effect `json:"effects,omitempty"`
 	// Checkpoint is the id of the one that was taken before the call.
 	Checkpoint string `json:"checkpoint,omitempty" redact:"-"`
-	// Confined says that the call was allowed only inside a sandbox.
-	Confined bool `json:"confined,omitempty"`
+	// Confined says that the call was allowed only inside a sandbox, and Sandbox how.
+	Confined bool              `json:"confined,omitempty"`
+	Sandbox  *protocol.Sandbox `json:"sandbox,omitempty" redact:"-"`
 	// Held has the kinds of effect for which the window did not lift the call.
 	Held []protocol.EffectKind `json:"held,omitempty" redact:"-"`
 	// Grants are those that allowed the call, or that its answer made.
@@ -113,6 +116,6 @@ func (d DecisionMade) Decision(id protocol.IntentID, seq Seq) protocol.Decision 
 	return protocol.Decision{
 		ID: id, Result: d.Result, Resolution: d.Resolution,
 		Surface: d.Surface, Pattern: d.Pattern, Origin: d.Origin, Reason: d.Reason, Seq: uint64(seq),
-		Checkpoint: d.Checkpoint, Confined: d.Confined,
+		Checkpoint: d.Checkpoint, Confined: d.Confined, Sandbox: d.Sandbox,
 	}
 }

@@ -29,7 +29,7 @@ func TestConformance(t *testing.T) {
 
 func TestConformanceOfPrograms(t *testing.T) {
 	t.Parallel()
-	for _, c := range conformance.Load(t, "programs") {
+	for _, c := range conformance.Load(t, "programs", "accidents") {
 		t.Run(c.ID, func(t *testing.T) {
 			t.Parallel()
 			c.Policy = balanced

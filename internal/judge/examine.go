@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/agent-authority/authority/internal/base/pathtext"
 	"github.com/agent-authority/authority/internal/judge/access"
+	"github.com/agent-authority/authority/internal/judge/effects"
 	"github.com/agent-authority/authority/internal/judge/guard"
 	"github.com/agent-authority/authority/internal/judge/shell"
 	"github.com/agent-authority/authority/internal/ruleset"
@@ -29,6 +31,41 @@ type Case struct {
 	trip *guard.Trip
 	// byEffects has the sets whose rules for effects stand in for the built-in asks.
 	byEffects []*ruleset.Set
+
+	// unsaved says that the client could take a checkpoint, and has not been asked to.
+	unsaved bool
+	// canConfine says that the host could put the line in a sandbox, inBackground that
+	// it would not wait for it, and leavesSandbox that the line asks to run without one.
+	canConfine, inBackground, leavesSandbox bool
+	// byUnit returns the effects of each command, with those of the commands that it
+	// runs. Under nil are all the call's.
+	byUnit func() map[*shell.Unit][]*access.Effect
+}
+
+func newCase(p *Policy, call *access.Call) *Case {
+	return &Case{policy: p, call: call, byUnit: sync.OnceValue(func() map[*shell.Unit][]*access.Effect {
+		by := map[*shell.Unit][]*access.Effect{}
+		for i := range call.Effects {
+			e := &call.Effects[i]
+			by[nil] = append(by[nil], e)
+			for u := writtenUnit(e.By); u != nil; u = u.Wrapper {
+				by[u] = append(by[u], e)
+			}
+		}
+		return by
+	})}
+}
+
+// CheckpointNeed returns what the client is to save before the call is answered, or
+// nil. Until it has, the case is that of a call without a checkpoint.
+func (c *Case) CheckpointNeed() *protocol.CheckpointNeed {
+	denied := func(k check) bool { // whatever is saved
+		return (k.effect == nil || k.effect.Kind == protocol.Reads) && k.kind != KindSearch && k.meets(isDeny)
+	}
+	if !c.unsaved || c.call.Saving == nil || c.trip != nil && c.policy.guard.On(false) || slices.ContainsFunc(c.checks, denied) {
+		return nil
+	}
+	return new(*c.call.Saving)
 }
 
 // check is one access, and the strictest rules that the policy's sets give it.
@@ -47,6 +84,8 @@ type check struct {
 	// search is the read of a folder that gets to the files with the denied names.
 	search *access.Effect
 	denied []string
+	// hideable says that a sandbox would keep the search from those files.
+	hideable bool
 	// rules has one rule, or for a path that goes both ways, those of the read
 	// and of the write. Nil means that no rule had a say, and the access passes.
 	rules [2]*ruleset.Rule
@@ -76,7 +115,11 @@ func (p *Policy) Examine(q protocol.Query, f *protocol.Facts) (*Case, *protocol.
 	if call == nil {
 		return nil, need, err
 	}
-	c := &Case{policy: p, call: call, trip: trip}
+	c := newCase(p, call)
+	c.trip, c.unsaved = trip, f.CanCheckpoint && f.Checkpoint == nil
+	c.leavesSandbox = slices.ContainsFunc(call.Found.Effects, func(e effects.Effect) bool { return e.Kind == effects.Trips && e.Target == "unconfined" })
+	c.canConfine = q.CanConfine && q.Tool == string(ruleset.Bash) && !c.leavesSandbox
+	c.inBackground = string(q.Input["run_in_background"]) == "true"
 	for _, set := range p.sets {
 		if c.leavesToEffects(set) {
 			c.byEffects = append(c.byEffects, set)
@@ -96,7 +139,7 @@ func (p *Policy) Examine(q protocol.Query, f *protocol.Facts) (*Case, *protocol.
 		c.examineMaybeDirs(call.Guessed)
 	}
 	c.examineMaybeDirs(call)
-	if q.Unsandboxed {
+	if q.Unsandboxed || c.leavesSandbox {
 		c.add(check{kind: KindSandbox, surface: ruleset.Sandbox, value: cmp.Or(call.Command, call.Tool)})
 	}
 	return c, nil, nil
@@ -115,7 +158,7 @@ func (p *Policy) examineValue(q protocol.Query, f *protocol.Facts) (*Case, *prot
 			if call == nil {
 				return nil, need, err
 			}
-			c := &Case{policy: p, call: call}
+			c := newCase(p, call)
 			if p.trusted.Extends() {
 				c.byEffects = p.sets
 			}
@@ -125,7 +168,7 @@ func (p *Policy) examineValue(q protocol.Query, f *protocol.Facts) (*Case, *prot
 		}
 	}
 	value := cmp.Or(strings.TrimSpace(q.Value), access.Any)
-	c := &Case{policy: p, call: access.OfTarget(string(q.Surface), value, f.Home)}
+	c := newCase(p, access.OfTarget(string(q.Surface), value, f.Home))
 	// A whole surface of paths or commands has no effects to judge by.
 	if byTool := !slices.Contains(ruleset.Surfaces(), surface) || surface == ruleset.Skill || surface == ruleset.MCP; byTool && p.trusted.Extends() {
 		c.byEffects = p.sets

@@ -15,13 +15,15 @@ func (c *Case) examineGuessed() {
 	inner.gates()
 	for _, k := range inner.checks {
 		switch {
-		case k.meets(func(rule *ruleset.Rule) bool { return rule.Action == protocol.Deny }):
+		case k.meets(isDeny):
 			c.hiddenDenies = append(c.hiddenDenies, k)
 		case k.meets(func(rule *ruleset.Rule) bool { return rule.Origin == protocol.OriginManaged }):
 			c.checks = append(c.checks, k)
 		}
 	}
 }
+
+func isDeny(rule *ruleset.Rule) bool { return rule.Action == protocol.Deny }
 
 func (k *check) meets(test func(*ruleset.Rule) bool) bool {
 	return slices.ContainsFunc(k.rules[:], func(rule *ruleset.Rule) bool { return rule != nil && test(rule) })
@@ -34,11 +36,13 @@ func (c *Case) withHiddenDenies(l lifter) *Case {
 	passes := func(k check) bool {
 		// The trusted rules are asked alone, or an untrusted project could turn
 		// the deny into an ask by tightening the rules for opaque commands.
-		return k.kind == KindOpaque && (l.Yolo || l.answer(&k).Action == protocol.Allow ||
+		return k.kind == KindOpaque && (l.answer(&k).Action == protocol.Allow ||
 			actionOf(c.lookUp(c.policy.trusted, &k, ruleset.Undirected)) == protocol.Allow)
 	}
-	if !slices.ContainsFunc(c.checks, passes) {
+	if !l.Yolo && !slices.ContainsFunc(c.checks, passes) {
 		return c
 	}
-	return &Case{policy: c.policy, call: c.call, checks: slices.Concat(c.checks, c.hiddenDenies)}
+	stricter := *c
+	stricter.checks = slices.Concat(c.checks, c.hiddenDenies)
+	return &stricter
 }

@@ -13,7 +13,13 @@ type lifter struct {
 	ruleset.Lifts
 	home, root string
 	used       []string
-	byYolo     bool
+	// byYolo has the indexes of the accesses that yolo has lifted; at is that of the one in hand.
+	byYolo map[int]bool
+	at     int
+}
+
+func (c *Case) lifter(l ruleset.Lifts) lifter {
+	return lifter{Lifts: l, home: c.policy.home, root: c.call.Root}
 }
 
 func (l *lifter) answer(k *check) JudgedAccess {
@@ -71,7 +77,12 @@ func (l *lifter) lift(k *check, rule *ruleset.Rule, direction ruleset.Direction)
 }
 
 func (l *lifter) note(m ruleset.Match) ruleset.Match {
-	l.byYolo = l.byYolo || m.Origin == protocol.OriginYolo
+	if m.Origin == protocol.OriginYolo {
+		if l.byYolo == nil {
+			l.byYolo = map[int]bool{}
+		}
+		l.byYolo[l.at] = true
+	}
 	if m.Origin == protocol.OriginSession && !slices.Contains(l.used, m.Grant) {
 		l.used = append(l.used, m.Grant)
 	}

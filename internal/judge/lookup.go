@@ -22,16 +22,25 @@ func actionOf(rule *ruleset.Rule) protocol.Action {
 
 // stricter returns the stricter rule; of two as strict, the first that is there.
 func stricter(a, b *ruleset.Rule) *ruleset.Rule {
-	if a == nil || actionOf(b) < a.Action {
+	if a == nil {
 		return b
 	}
-	return a
+	return tighten(a, b)
 }
 
 // tighten returns a, unless b is stricter: b can never be the reason for an allow.
+// An ask that a sandbox would settle is a plain one if b asks too.
 func tighten(a, b *ruleset.Rule) *ruleset.Rule {
-	if actionOf(b) < actionOf(a) {
+	switch {
+	case actionOf(b) < actionOf(a):
 		return b
+	case a != nil && a.Confine && actionOf(b) == protocol.Ask && !b.Confine:
+		if a.Origin != protocol.OriginManaged {
+			return b
+		}
+		plain := *a
+		plain.Confine = false
+		return &plain
 	}
 	return a
 }

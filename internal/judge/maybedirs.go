@@ -29,7 +29,7 @@ func (c *Case) examineInMaybeDir(file *access.Path) {
 	inner.pathGate(ruleset.ExternalDirectory, file)
 	inner.pathGate(ruleset.Path, file)
 	for _, k := range inner.checks {
-		if k.meets(func(rule *ruleset.Rule) bool { return rule.Action == protocol.Deny }) {
+		if k.meets(isDeny) {
 			// The word alone would not show why the rule meets it.
 			k.value = cmp.Or(file.Relative, file.Absolute, file.Literal)
 			c.maybeDirDenies = append(c.maybeDirDenies, k)

@@ -42,6 +42,8 @@ type Policy struct {
 
 	// ignoringCase returns the policy for a disk that ignores letter case.
 	ignoringCase func() *Policy
+	// window returns the rules that say what a yolo window lifts.
+	window func() *ruleset.Set
 	// deniedReads returns the clues of all the sets.
 	deniedReads func() []ruleset.Clue
 
@@ -72,9 +74,10 @@ func Compose(files Files, home string, g ruleset.GuardSettings) *Policy {
 		}
 		return clues
 	})
+	p.window = sync.OnceValue(func() *ruleset.Set { return ruleset.Window(home) })
 	p.ignoringCase = sync.OnceValue(func() *Policy {
 		folded := *p
-		folded.sets = nil
+		folded.sets, folded.window = nil, sync.OnceValue(func() *ruleset.Set { return p.window().IgnoringCase() })
 		for _, set := range p.sets {
 			if folded.sets = append(folded.sets, set.IgnoringCase()); set == p.managed {
 				folded.managed = folded.sets[len(folded.sets)-1]

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agent-authority/authority/internal/judge/access"
 	"github.com/agent-authority/authority/internal/judge/effects"
 	"github.com/agent-authority/authority/internal/judge/shell"
 	"github.com/agent-authority/authority/internal/ruleset"
@@ -54,7 +55,7 @@ func (c *Case) subject(k *check) string {
 	value := quote(k.value)
 	switch {
 	case k.effect != nil:
-		return c.effectSubject(k)
+		return c.effectSubject(k.effect)
 	case k.kind == KindUnknownPlace:
 		return fmt.Sprintf("%s %s, which could be anywhere,", verbs[k.path.Use], value)
 	case k.path != nil:
@@ -84,12 +85,12 @@ func (c *Case) subject(k *check) string {
 }
 
 // effectSubject names a command or a tool by what it does, at the start of a sentence.
-func (c *Case) effectSubject(k *check) string {
+func (c *Case) effectSubject(e *access.Effect) string {
 	subject := "The tool " + quote(c.call.Tool)
-	if by := k.effect.By; by != nil {
+	if by := e.By; by != nil {
 		subject = "The command " + quote(by.Written())
 	}
-	shown := k.effect.Shown(c.call.Root)
+	shown := e.Shown(c.call.Root)
 	if shown.Kind == effects.Names {
 		shown.Kind = "lists"
 	}
@@ -101,6 +102,8 @@ func (k *check) advice(rule *ruleset.Rule) string {
 	switch {
 	case rule.Origin == protocol.OriginManaged:
 		return "Only a person can approve it, each time."
+	case k.effect != nil && k.effect.Unsaved != "" && k.effect.Path != nil:
+		return "There is no checkpoint to undo it by: " + clip(k.effect.Unsaved) + ". The user can approve it."
 	case k.kind == KindUnknownPlace, k.path != nil && k.path.Absolute == "":
 		return "Spell the path out, or have the user approve it."
 	case k.surface == ruleset.ExternalDirectory:

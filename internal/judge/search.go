@@ -41,7 +41,7 @@ func (p *Policy) chooseFiles(folder *access.Effect, s *protocol.Search) bool {
 // examineSearches denies each search that would print a line of a denied file.
 func (c *Case) examineSearches(searches []access.Printed) {
 	for _, printed := range searches {
-		k := check{kind: KindSearch, surface: ruleset.Path, search: printed.Search}
+		k := check{kind: KindSearch, surface: ruleset.Path, search: printed.Search, hideable: !printed.Search.Search.Tracked && !printed.Partial}
 		for i := range printed.Files {
 			file := &printed.Files[i]
 			inner := Case{policy: c.policy, call: c.call, byEffects: c.byEffects}
@@ -53,6 +53,7 @@ func (c *Case) examineSearches(searches []access.Printed) {
 			if actionOf(rule) != protocol.Deny {
 				continue
 			}
+			k.hideable = k.hideable && !file.Path.Outside
 			if k.denied = append(k.denied, path.Base(file.Path.Absolute)); k.effect == nil {
 				k.effect, k.path, k.value, k.rules[0] = file, file.Path, file.Path.Literal, rule
 			}

@@ -226,3 +226,13 @@ func TestFactsOfASearch(t *testing.T) {
 		t.Error("facts from before searches were looked through pass for whole")
 	}
 }
+
+func TestSearchMeetsADenyThatStartsWithASet(t *testing.T) {
+	t.Parallel()
+	for _, pattern := range []string{"@project *.sql", "@output"} {
+		w := newWorld(t, scopes{"global": `{"extends": "balanced", "effects": {"reads": {"` + pattern + `": "deny"}}}`},
+			conformance.Disk{Texts: map[string]string{"{CWD}/dist/a.sql": "needle\n", "{CWD}/a.go": "other\n"}})
+		w.expect(t, protocol.Deny, "cat dist/a.sql", "grep -rn needle .")
+		w.expect(t, protocol.Allow, "grep -rn other .")
+	}
+}

@@ -1,6 +1,8 @@
 package judge
 
 import (
+	"slices"
+
 	"github.com/agent-authority/authority/internal/judge/access"
 	"github.com/agent-authority/authority/internal/ruleset"
 	"github.com/agent-authority/authority/protocol"
@@ -48,6 +50,8 @@ type JudgedAccess struct {
 	Rule *ruleset.Rule
 	// Effect is set if the access stands for one.
 	Effect protocol.Effect
+	// Confined says that a sandbox settles it.
+	Confined bool
 }
 
 // Verdict is the answer to a call. Its zero value denies.
@@ -68,8 +72,14 @@ type Verdict struct {
 
 	// Effects is what the call does.
 	Effects []protocol.Effect
+	// Checkpoint is the one behind which the call would run, or nil.
+	Checkpoint *protocol.Checkpoint
+	// Sandbox is set if the call is allowed only confined.
+	Sandbox *protocol.Sandbox
 
 	// The rest is set only for an ask.
+	// Held has the kinds of effect for which a yolo window does not lift it.
+	Held []protocol.EffectKind
 	// Asking lists the accesses that ask. One has no Grants if only a person may allow it.
 	Asking []protocol.Access
 	// PersonOnly says that the managed file asks, a policy file is invalid, an opaque
@@ -93,7 +103,9 @@ func (v *Verdict) Suggestion() (protocol.GrantPattern, bool) {
 func (c *Case) Verdict(l ruleset.Lifts) Verdict {
 	l.Yolo = l.Yolo || c.policy.trusted.YoloMode()
 	v := c.verdict(l)
-	v.Effects = c.Effects()
+	if v.Effects = c.Effects(); v.Action != protocol.Deny {
+		v.Checkpoint = c.call.Checkpoint
+	}
 	return v
 }
 
@@ -104,28 +116,28 @@ func (c *Case) WithoutYolo(l ruleset.Lifts) Verdict {
 }
 
 func (c *Case) verdict(l ruleset.Lifts) Verdict {
-	lifter := lifter{Lifts: l, home: c.policy.home, root: c.call.Root}
-	if c.trip != nil && c.policy.guard.On(lifter.Yolo) {
+	if c.trip != nil && c.policy.guard.On(l.Yolo) {
 		return c.guardVerdict()
 	}
-	if (len(c.maybeDirDenies) > 0 || c.call.Unfollowed != "") && c.policy.guard.On(lifter.Yolo) {
+	if (len(c.maybeDirDenies) > 0 || c.call.Unfollowed != "") && c.policy.guard.On(l.Yolo) {
 		c = c.withMaybeDirs()
 	}
 	if len(c.hiddenDenies) > 0 {
-		c = c.withHiddenDenies(lifter)
+		c = c.withHiddenDenies(c.lifter(l))
 	}
-	v := Verdict{Action: protocol.Allow, Accesses: make([]JudgedAccess, 0, len(c.checks)+len(c.policy.invalid))}
-	for i := range c.checks {
-		v.Accesses = append(v.Accesses, lifter.answer(&c.checks[i]))
+	lifter := c.lifter(l)
+	v := c.answers(&lifter)
+	held := c.confineOrHold(&v, &lifter)
+	if len(held) > 0 && v.Action != protocol.Deny { // a window lifts all of a call or none
+		l.Yolo = false
+		lifter = c.lifter(l)
+		v = c.answers(&lifter)
+		v.Held = heldKinds(held)
 	}
-	for _, file := range c.policy.invalid {
-		v.Accesses = append(v.Accesses, c.invalidAccess(file))
-	}
-	for i := range v.Accesses {
-		v.Action = min(v.Action, v.Accesses[i].Action)
-	}
-	v.Grants = lifter.used
 	deciding := c.deciding(&v)
+	if v.Held != nil && v.Accesses[deciding].Origin != protocol.OriginManaged {
+		deciding = held[0].check
+	}
 	v.Surface, v.Origin = protocol.Surface(c.call.Tool), protocol.OriginBuiltin
 	if deciding >= 0 {
 		f := &v.Accesses[deciding]
@@ -136,8 +148,10 @@ func (c *Case) verdict(l ruleset.Lifts) Verdict {
 		v.Resolution, v.Reason = protocol.PolicyDeny, c.reason(&v, deciding)
 	case v.Action == protocol.Ask:
 		c.listAsks(&v)
-		v.Reason = c.reason(&v, deciding)
-	case lifter.byYolo:
+		if v.Reason = c.reason(&v, deciding); v.Held != nil && !v.PersonOnly {
+			v.Reason = c.heldReason(held[0])
+		}
+	case len(lifter.byYolo) > 0:
 		v.Resolution = protocol.AutoApproved
 	case len(v.Grants) > 0:
 		v.Resolution = protocol.SessionApproved
@@ -147,6 +161,73 @@ func (c *Case) verdict(l ruleset.Lifts) Verdict {
 		v.Resolution = protocol.PolicyAllow
 	}
 	return v
+}
+
+// answers returns a verdict that has only its accesses, their strictest action and its grants.
+func (c *Case) answers(l *lifter) Verdict {
+	v := Verdict{Accesses: make([]JudgedAccess, 0, len(c.checks)+len(c.policy.invalid))}
+	for l.at = range c.checks {
+		v.Accesses = append(v.Accesses, l.answer(&c.checks[l.at]))
+	}
+	for _, file := range c.policy.invalid {
+		v.Accesses = append(v.Accesses, c.invalidAccess(file))
+	}
+	v.Action, v.Grants = strictest(v.Accesses), l.used
+	return v
+}
+
+func strictest(accesses []JudgedAccess) protocol.Action {
+	action := protocol.Allow
+	for i := range accesses {
+		action = min(action, accesses[i].Action)
+	}
+	return action
+}
+
+// confineOrHold has a sandbox settle what it can of v, if that leaves nothing to ask.
+// It returns what the guard holds back from a window.
+func (c *Case) confineOrHold(v *Verdict, l *lifter) (held []hold) {
+	window := l.Yolo && c.policy.guard.On(true) && !c.policy.trusted.YoloMode()
+	if !window && !c.canConfine {
+		return nil
+	}
+	var settled []int
+	var wanted []*access.Effect
+	var lifted []hold
+	rest := protocol.Allow
+	for i := range v.Accesses {
+		f, e := &v.Accesses[i], (*access.Effect)(nil)
+		if i < len(c.checks) {
+			e = c.confinable(&c.checks[i], f)
+		}
+		if window && i < len(c.checks) && (f.Action == protocol.Ask || l.byYolo[i]) {
+			back, confined := c.sift(i, l.Also)
+			held, lifted = append(held, back...), append(lifted, confined...)
+		}
+		if e == nil || l.byYolo[i] && c.worksOnlyOutside(e.By) {
+			rest = min(rest, f.Action)
+		} else {
+			settled, wanted = append(settled, i), append(wanted, e)
+		}
+	}
+	for _, h := range lifted {
+		if !slices.Contains(wanted, h.effect) {
+			wanted = append(wanted, h.effect)
+		}
+	}
+	if len(held) > 0 || len(wanted) == 0 || rest != protocol.Allow {
+		return held
+	}
+	if v.Sandbox = c.sandboxFor(wanted, l.Lifts); v.Sandbox == nil {
+		return slices.DeleteFunc(lifted, func(h hold) bool { return slices.Contains(l.Also, h.effect.Kind) })
+	}
+	for _, i := range settled {
+		f := &v.Accesses[i]
+		f.Action, f.Origin, f.Confined = protocol.Allow, f.Rule.Origin, true
+		delete(l.byYolo, i)
+	}
+	v.Action = protocol.Allow
+	return nil
 }
 
 // invalidAccess is the ask of a file that cannot be read. It passes through no
@@ -180,7 +261,7 @@ func (c *Case) deciding(v *Verdict) int {
 			} else if f.Effect.Kind.Final() {
 				rank = 2
 			}
-		case c.checks[i].own && f.Rule != nil:
+		case f.Confined, c.checks[i].own && f.Rule != nil && v.Sandbox == nil:
 			return i
 		case c.checks[i].own:
 			rank = 2

@@ -15,7 +15,7 @@ const revision = 2
 // Version names this judge: its code, then a digest of the catalogue, the presets
 // and the named sets. Two judges of one version answer every call alike.
 var Version = sync.OnceValue(func() string {
-	texts := []string{config.Sets()}
+	texts := []string{config.Sets(), config.Window()}
 	for _, preset := range config.Presets() {
 		texts = append(texts, config.Rules(preset))
 	}

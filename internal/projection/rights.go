@@ -32,6 +32,7 @@ type Window struct {
 	ArmedBy   protocol.Principal
 	ArmedAt   time.Time
 	ExpiresAt time.Time
+	Also      []protocol.EffectKind
 	Strikes   int
 }
 
@@ -80,7 +81,10 @@ func (s *State) Covering(line Lineage, now time.Time) []*Window {
 // Lifts returns the grants and the yolo window that cover a session of owner in
 // project: the part of its composed ruleset that is not a policy file.
 func (s *State) Lifts(owner protocol.Principal, line Lineage, project string, now time.Time) ruleset.Lifts {
-	lifts := ruleset.Lifts{Yolo: len(s.Covering(line, now)) > 0}
+	var lifts ruleset.Lifts
+	for _, w := range s.Covering(line, now) {
+		lifts.Yolo, lifts.Also = true, append(lifts.Also, w.Also...)
+	}
 	for _, g := range s.Grants {
 		covers := g.Owner == owner && g.Project == project
 		if g.Scope != protocol.ScopeProject {

@@ -102,7 +102,7 @@ func (s *State) Apply(e events.Verified) error {
 	case events.GrantRevoked:
 		s.Grants = slices.DeleteFunc(s.Grants, func(g *Grant) bool { return g.ID == data.ID })
 	case events.YoloArmed:
-		s.Windows[e.Ref()] = &Window{Session: e.Ref(), ArmedBy: e.Principal, ArmedAt: e.At, ExpiresAt: data.ExpiresAt}
+		s.Windows[e.Ref()] = &Window{Session: e.Ref(), ArmedBy: e.Principal, ArmedAt: e.At, ExpiresAt: data.ExpiresAt, Also: data.Also}
 	case events.YoloDisarmed:
 		s.disarm(&e.Envelope, data)
 	case events.PrincipalAdded:

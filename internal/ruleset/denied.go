@@ -48,6 +48,9 @@ func (s *Set) DeniedReads() (clues []Clue) {
 			}
 		case r.tags == 0:
 			add(r.Pattern)
+		default: // the folder need not be in the sets that its files are in
+			_, rest := cutSets(r.Pattern)
+			clues = append(clues, clueOf(rest, s.home))
 		}
 	}
 	return clues

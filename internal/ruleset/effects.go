@@ -1,6 +1,7 @@
 package ruleset
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -26,11 +27,13 @@ const (
 	IsDeep     // all that is below it is meant
 	IsLoopback // a host that is this machine
 	IsOpaque   // it is unknown because the command hides what it runs
+	IsSaved    // a checkpoint holds what it may destroy
+	IsUnsaved  // it is in the project, and checkpoints leave it out
 )
 
 var tagNames = map[string]Tags{
 	"@project": InProject, "@scratch": InScratch, "@output": IsOutput, "@missing": IsMissing, "@new": IsNew,
-	"@unknown": IsUnknown, "@deep": IsDeep, "@loopback": IsLoopback, "@opaque": IsOpaque,
+	"@unknown": IsUnknown, "@deep": IsDeep, "@loopback": IsLoopback, "@opaque": IsOpaque, "@saved": IsSaved, "@unsaved": IsUnsaved,
 }
 
 // Target is what an effect is done to.
@@ -90,6 +93,13 @@ var presets = sync.OnceValue(func() map[string]*File {
 
 // Preset returns the rules of a preset, or nil if there is none of that name.
 func Preset(name string) *File { return presets()[name] }
+
+var window = sync.OnceValue(func() *File {
+	return Parse(Source{Scope: protocol.OriginPreset, Path: "window", Text: config.Window()})
+})
+
+// Window returns the rules that say which effects a yolo window lifts.
+func Window(home string) *Set { return Compose(home, window()) }
 
 // cutSets splits a pattern under "effects" into the named sets that it starts with,
 // and the rest, as in "@project *.pem". A package such as @scope/name is no set.
@@ -186,6 +196,26 @@ func (s *Set) meets(r *effectRule, target Target) bool {
 	})
 }
 
+// HostRules returns the rules that decide which hosts may be reached: that for any
+// host, and those that single some out.
+func (s *Set) HostRules() (rules []*Rule) {
+	general := s.FindEffect(protocol.Reaches, Target{})
+	if general != nil {
+		rules = append(rules, general)
+	}
+	for _, r := range s.effects[protocol.Reaches] {
+		if r.Action != protocol.Allow && (general == nil || general.Surface == catchAll || r.Position > general.Position) {
+			rules = append(rules, r.Rule)
+		}
+	}
+	for i := range s.rules {
+		if r := &s.rules[i]; r.Surface == WebFetch && r.Action != protocol.Allow && !r.CatchAll() {
+			rules = append(rules, r)
+		}
+	}
+	return rules
+}
+
 // EffectRules returns the rules under "effects" in order, the preset's first.
 func (s *Set) EffectRules() []Rule { return s.effectRules }
 
@@ -196,10 +226,7 @@ func (p *parser) effects(block *jsonc.Node) {
 		p.fail(wrongKind(`"effects"`, block, "an object"))
 		return
 	}
-	kinds := []string{catchAll}
-	for _, kind := range protocol.EffectKinds() {
-		kinds = append(kinds, string(kind))
-	}
+	kinds := append([]string{catchAll}, kindNames()...)
 	p.warnOfRepeats(block)
 	for _, m := range respell(block, kinds).Members {
 		if !slices.Contains(kinds, m.Key) {
@@ -213,6 +240,25 @@ func (p *parser) effects(block *jsonc.Node) {
 		}
 		p.file.Effects = append(p.file.Effects, p.entry(m, true).Rules...)
 	}
+}
+
+// EffectKind reads the name of a kind of effect, in any letter case.
+func EffectKind(word string) (protocol.EffectKind, error) {
+	kinds := kindNames()
+	if slices.Contains(kinds, strings.ToLower(word)) {
+		return protocol.EffectKind(strings.ToLower(word)), nil
+	}
+	if near, likely := nearest.Word(word, kinds); likely {
+		return "", fmt.Errorf("unknown effect %s; did you mean %q?", quote(word), near)
+	}
+	return "", fmt.Errorf("unknown effect %s: choose from %s", quote(word), strings.Join(kinds, ", "))
+}
+
+func kindNames() (names []string) {
+	for _, kind := range protocol.EffectKinds() {
+		names = append(names, string(kind))
+	}
+	return names
 }
 
 func checkSets(pattern jsonc.Member) *fault {

@@ -25,6 +25,8 @@ type Grant struct {
 type Lifts struct {
 	Grants []Grant
 	Yolo   bool
+	// Also has the kinds of effect that the windows lift though they cannot be taken back.
+	Also []protocol.EffectKind
 	// Digest computes Grant.Digest. Without it such a grant matches nothing.
 	Digest func(value string) string
 }

@@ -61,7 +61,7 @@ func (s *service) revoke(r *request, body admin.Revoke) (admin.Grant, error) {
 }
 
 func (s *service) arm(r *request, body admin.Arm) (admin.Yolo, error) {
-	return s.window(r, r.widening(decide.Arm{By: r.by, Session: body.Session, ForMS: body.ForMS}, body.Deadline), body.Session)
+	return s.window(r, r.widening(decide.Arm{By: r.by, Session: body.Session, ForMS: body.ForMS, Also: body.Also}, body.Deadline), body.Session)
 }
 
 func (s *service) disarm(r *request, body protocol.SessionRequest) (protocol.Done, error) {

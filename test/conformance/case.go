@@ -5,10 +5,12 @@ package conformance
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/agent-authority/authority/internal/judge"
@@ -34,11 +36,15 @@ type Case struct {
 	Yolo   bool           `json:"yolo"`
 	Shell  protocol.Shell `json:"shell"`
 
+	CanConfine bool `json:"can_confine"`
+
 	Want               Actions `json:"want"`
 	WantPattern        *string `json:"want_pattern"`
 	WantOrigin         *string `json:"want_origin"`
 	WantSuggest        *string `json:"want_suggest"`
 	WantSuggestSurface *string `json:"want_suggest_surface"`
+	// saved and confined say what an allow must come with.
+	saved, confined bool
 }
 
 // Disk lists what must exist. Files are empty, Texts are not, and link targets are as written.
@@ -52,8 +58,9 @@ type Disk struct {
 // Actions are the answers that a case accepts.
 type Actions []protocol.Action
 
-// UnmarshalJSON reads one action or a list.
+// UnmarshalJSON reads one action or a list. "checkpoint" and "confine" are allows.
 func (a *Actions) UnmarshalJSON(text []byte) error {
+	text = []byte(strings.NewReplacer("checkpoint", "allow", "confine", "allow").Replace(string(text)))
 	if !bytes.HasPrefix(text, []byte("[")) {
 		text = slices.Concat([]byte("["), text, []byte("]"))
 	}
@@ -82,7 +89,9 @@ func Load(t testing.TB, names ...string) []Case {
 		check(t, err)
 		for line := range bytes.Lines(text) {
 			var c Case
-			check(t, json.Unmarshal(line, &c))
+			var raw struct{ Want json.RawMessage }
+			check(t, errors.Join(json.Unmarshal(line, &c), json.Unmarshal(line, &raw)))
+			c.saved, c.confined = bytes.Contains(raw.Want, []byte("checkpoint")), bytes.Contains(raw.Want, []byte("confine"))
 			cases = append(cases, c)
 		}
 	}
@@ -93,6 +102,9 @@ func Load(t testing.TB, names ...string) []Case {
 func (c Case) Compare(v judge.Verdict) error {
 	if !slices.Contains(c.Want, v.Action) {
 		return fmt.Errorf("got %s by %q on %s for %q, want %v", v.Action, v.Pattern, v.Surface, v.Value, c.Want)
+	}
+	if v.Action == protocol.Allow && (c.saved && v.Checkpoint == nil || c.confined && v.Sandbox == nil) {
+		return fmt.Errorf("got an allow by %q with the checkpoint %v and the sandbox %v", v.Pattern, v.Checkpoint, v.Sandbox)
 	}
 	suggestion, _ := v.Suggestion()
 	for _, field := range []struct {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/binary"
 	"encoding/json"
-	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -16,6 +15,7 @@ import (
 	"github.com/agent-authority/authority/internal/judge"
 	"github.com/agent-authority/authority/internal/ruleset"
 	"github.com/agent-authority/authority/internal/service/policyfiles"
+	"github.com/agent-authority/authority/internal/ui/offline"
 	"github.com/agent-authority/authority/protocol"
 )
 
@@ -43,7 +43,7 @@ func (c Case) StageIn(t testing.TB, dir string) *Stage {
 	text, err := json.Marshal(c)
 	check(t, err)
 	check(t, json.Unmarshal([]byte(s.Fill(string(text))), &s.Case))
-	s.Intent = protocol.Intent{Tool: s.Tool, Input: s.Input, Agent: s.Agent, Shell: s.Shell, CWD: cmp.Or(s.CWD, s.Project)}
+	s.Intent = protocol.Intent{Tool: s.Tool, Input: s.Input, Agent: s.Agent, Shell: s.Shell, CanConfine: s.CanConfine, CWD: cmp.Or(s.CWD, s.Project)}
 	if !s.NoRoot {
 		s.Intent.Root = s.Project
 	}
@@ -130,17 +130,12 @@ func (s *Stage) Files() judge.Files {
 // Examine puts a query to a policy, and supplies the facts that it needs.
 func (s *Stage) Examine(policy *judge.Policy, q protocol.Query) (*judge.Case, *protocol.Facts, error) {
 	f, err := s.Env.Gather(&q.Intent)
-	for round := 0; err == nil && round < protocol.MaxNeedRounds; round++ {
-		c, need, invalid := policy.Examine(q, f)
-		if need == nil {
-			return c, f, invalid
-		}
-		err = facts.Supply(f, *need)
+	if err != nil {
+		return nil, nil, err
 	}
-	return nil, nil, cmp.Or(err, errEndless)
+	c, err := offline.Examine(policy, q, f)
+	return c, f, err
 }
-
-var errEndless = errors.New("the judge never stops asking for facts")
 
 // Judge answers the case, as `authority policy check --trust-project` would.
 func (s *Stage) Judge(t testing.TB, g ruleset.GuardSettings) judge.Verdict {

@@ -68,6 +68,9 @@ func Describe(e *events.Event, zone *time.Location) (word, detail string) {
 		if d.Lifted {
 			return "review", d.Summary + "  (yolo allows it, unless a link denies it)"
 		}
+		if d.Held != nil {
+			return "asks", d.Summary + "  (yolo holds it back for " + Kinds(d.Held) + ")"
+		}
 		return "asks", d.Summary
 	case events.LinkRuled:
 		return "link", joined(": ", fmt.Sprintf("%s said %s after %.0f ms", d.Link, d.Verdict, d.DurationMS), d.Note, d.Reason)
@@ -86,7 +89,7 @@ func Describe(e *events.Event, zone *time.Location) (word, detail string) {
 	case events.GrantRevoked:
 		return "grant", fmt.Sprintf("%s ended (%s)", Short(d.ID), endedBy(d.Cause, e.Principal))
 	case events.YoloArmed:
-		return "yolo", "armed by " + string(e.Principal) + until(d.ExpiresAt)
+		return "yolo", "armed by " + string(e.Principal) + until(d.ExpiresAt) + after(", also for ", Kinds(d.Also))
 	case events.YoloDisarmed:
 		return "yolo", "disarmed (" + endedBy(d.Cause, e.Principal) + ")"
 	case events.PolicyLoaded:
@@ -119,6 +122,9 @@ func Why(d events.DecisionMade) string {
 	if d.By != protocol.Service {
 		why += " by " + string(d.By)
 	}
+	if why += after(", held back from yolo for ", Kinds(d.Held)); d.Confined {
+		why += ", confined"
+	}
 	rule := events.StoredAccess{Surface: d.Surface, Pattern: d.Pattern, Origin: d.Origin}
 	if lifted := d.Resolution == protocol.AutoApproved || d.Resolution == protocol.SessionApproved; lifted && len(d.Accesses) > 0 {
 		rule = d.Accesses[0] // the one that would have asked; an allow reports the tool's own rule
@@ -127,6 +133,11 @@ func Why(d events.DecisionMade) string {
 		why += fmt.Sprintf("; %s %s %q", rule.Origin, Section(rule.Surface, rule.Pattern), visible.Clip(rule.Pattern, 60))
 	}
 	return why
+}
+
+// Kinds lists kinds of effect.
+func Kinds(kinds []protocol.EffectKind) string {
+	return strings.ReplaceAll(strings.Trim(fmt.Sprint(kinds), "[]"), " ", ", ")
 }
 
 // Section says where in a policy the rule with this pattern stands: under the

@@ -165,6 +165,8 @@ func settlementDiffers(d events.DecisionMade, v *judge.Verdict) string {
 	switch {
 	case d.Resolution == protocol.LinkApproved && (v.PersonOnly || v.PathAsks):
 		return "no link may allow it"
+	case d.Result == protocol.Allow && d.Confined != (v.Sandbox != nil):
+		return "whether it was confined"
 	case !slices.EqualFunc(used, v.Grants, func(a events.GrantID, b string) bool { return string(a) == b }):
 		return "the grants behind it"
 	}

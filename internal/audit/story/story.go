@@ -104,6 +104,10 @@ type Decision struct {
 	Origin     protocol.Origin     `json:"origin"`
 	Reason     string              `json:"reason,omitempty"`
 	WaitedMS   int64               `json:"waited_ms"`
+	Checkpoint string              `json:"checkpoint,omitempty"`
+	Confined   bool                `json:"confined,omitempty"`
+	// Held has the kinds of effect for which the window did not lift the call.
+	Held []protocol.EffectKind `json:"held,omitempty"`
 }
 
 // Grant is a grant behind an allow. Of one added before the range read, only
@@ -120,5 +124,6 @@ type Grant struct {
 type Window struct {
 	Session protocol.SessionID `json:"session"`
 	Act
-	ExpiresAt time.Time `json:"expires_at,omitzero"`
+	ExpiresAt time.Time             `json:"expires_at,omitzero"`
+	Also      []protocol.EffectKind `json:"also,omitempty"`
 }

@@ -56,7 +56,7 @@ func (t *Teller) Add(e *events.Event) *Story {
 	case events.GrantRevoked:
 		delete(t.grants, data.ID)
 	case events.YoloArmed:
-		t.windows[e.Ref()] = Window{Session: e.Ref().Short(), Act: actOf(e), ExpiresAt: data.ExpiresAt}
+		t.windows[e.Ref()] = Window{Session: e.Ref().Short(), Act: actOf(e), ExpiresAt: data.ExpiresAt, Also: data.Also}
 	case events.YoloDisarmed:
 		delete(t.windows, e.Ref())
 	}
@@ -150,6 +150,7 @@ func (t *Teller) decided(s *Story, e *events.Event, data events.DecisionMade) {
 	s.Decision = &Decision{
 		Act: actOf(e), Result: data.Result, Resolution: data.Resolution,
 		Surface: data.Surface, Pattern: data.Pattern, Origin: data.Origin, Reason: data.Reason, WaitedMS: data.WaitedMS,
+		Checkpoint: data.Checkpoint, Confined: data.Confined, Held: data.Held,
 	}
 	for _, id := range data.Grants {
 		grant := t.grants[id]

@@ -102,8 +102,8 @@ func (c *Client) Revoke(ctx context.Context, id events.GrantID) (Grant, error) {
 }
 
 // Arm opens a yolo window over session for span or, if that is 0, until Disarm.
-func (c *Client) Arm(ctx context.Context, session protocol.SessionID, span time.Duration) (Yolo, error) {
-	return widen[Yolo](ctx, c, VerbArm, &Arm{Session: session, ForMS: Milliseconds(span)})
+func (c *Client) Arm(ctx context.Context, session protocol.SessionID, span time.Duration, also ...protocol.EffectKind) (Yolo, error) {
+	return widen[Yolo](ctx, c, VerbArm, &Arm{Session: session, ForMS: Milliseconds(span), Also: also})
 }
 
 // Disarm ends a session's own window, and returns any that still covers it.

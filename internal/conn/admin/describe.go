@@ -29,6 +29,10 @@ func YoloOf(s *projection.State, ref events.SessionRef, now time.Time) Yolo {
 	}
 	w := *windows[0]
 	yolo.Armed, yolo.Session, yolo.Strikes, yolo.ArmedBy, yolo.ArmedAt = true, w.Session.Short(), w.Strikes, w.ArmedBy, w.ArmedAt
+	for _, covering := range windows {
+		yolo.Also = append(yolo.Also, covering.Also...)
+	}
+	yolo.Also = slices.Compact(slices.Sorted(slices.Values(yolo.Also)))
 	if !w.ExpiresAt.IsZero() {
 		yolo.ExpiresAt = &w.ExpiresAt
 	}

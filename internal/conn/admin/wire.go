@@ -186,8 +186,9 @@ type Revoke struct {
 // Arm is the body of VerbArm. Without ForMS the window lasts until disarmed.
 type Arm struct {
 	Deadline
-	Session protocol.SessionID `json:"session"`
-	ForMS   int64              `json:"for_ms,omitempty"`
+	Session protocol.SessionID    `json:"session"`
+	ForMS   int64                 `json:"for_ms,omitempty"`
+	Also    []protocol.EffectKind `json:"also,omitempty"`
 }
 
 // Yolo describes the window that covers a session. It is the result of VerbArm
@@ -201,6 +202,8 @@ type Yolo struct {
 	MaxStrikes int                `json:"max_strikes"`
 	ArmedBy    protocol.Principal `json:"armed_by,omitempty"`
 	ArmedAt    time.Time          `json:"armed_at,omitzero"`
+	// Also has the kinds of effect that the covering windows lift though they cannot be taken back.
+	Also []protocol.EffectKind `json:"also,omitempty"`
 	// EndedBy and EndedAt say how the last window ended, while none is armed.
 	// Strikes are then that window's.
 	EndedBy events.Cause `json:"ended_by,omitempty"`

@@ -56,6 +56,10 @@ type Call struct {
 	// shell call, before its words are resolved.
 	Effects []Effect
 	Found   effects.Found
+	// Saving is what a checkpoint should hold first, and nil if the call cannot change
+	// the project. Checkpoint is nil unless there is one.
+	Saving     *protocol.CheckpointNeed
+	Checkpoint *protocol.Checkpoint
 	// Scripts are the further command lines that its commands run.
 	Scripts []*Call
 }
@@ -92,6 +96,7 @@ func Of(in protocol.Intent, language Language, f *protocol.Facts, maybeDirs bool
 		if b.intent(in, language.ShellTools); b.err == nil {
 			b.effects(in.Input, language.Catalogue)
 			b.markLosses()
+			b.markSaved()
 		}
 		if b.err == nil {
 			inspect(b.call, Disk{b})

@@ -111,10 +111,10 @@ func implied(paths map[string]protocol.PathFact, name string) protocol.PathFact 
 }
 
 // Sparse returns facts for the log: they judge a call as f does, but leave out
-// the words that turned out to name no file. f is not changed.
+// the words that turned out to name no file, and ask for no checkpoint. f is not changed.
 func Sparse(f *protocol.Facts) *protocol.Facts {
 	sparse := *f
-	sparse.Sparse, sparse.Paths = true, maps.Clone(f.Paths)
+	sparse.Sparse, sparse.CanCheckpoint, sparse.Paths = true, false, maps.Clone(f.Paths)
 	maps.DeleteFunc(sparse.Paths, func(name string, fact protocol.PathFact) bool { return fact == implied(f.Paths, name) })
 	return &sparse
 }

@@ -23,6 +23,8 @@ type Effect struct {
 	// Guess says that the call may well not do this. It is good only for refusing.
 	Guess bool
 	Tags  ruleset.Tags
+	// Unsaved says why no checkpoint holds what it may destroy in the project.
+	Unsaved string
 }
 
 // Shown returns the effect as people and the log see it.
@@ -227,7 +229,7 @@ func (b *builder) tags(e *effects.Effect, p *Path) (tags ruleset.Tags) {
 	add(ruleset.InProject, !p.Outside && (!deletes || p.ResolvedRelative != ""))
 	add(ruleset.IsOutput, !p.Outside && p.ResolvedRelative != "" && shell.IsOutput(p.ResolvedRelative))
 	add(ruleset.InScratch, p.Outside && b.area(p.Resolved) == effects.Scratch && (!deletes || b.spare(p.Resolved, unsure)))
-	add(ruleset.IsMissing, p.OnDisk == protocol.PathMissing && !e.Unknown && !e.StandIn && !e.AfterMove && (!deep || e.Fresh))
+	add(ruleset.IsMissing, p.OnDisk == protocol.PathMissing && !e.Unknown && !e.StandIn && !e.AfterMove && (!deep || !deletes || e.Fresh))
 	return tags
 }
 

@@ -209,7 +209,9 @@ func (c *command) file(kind protocol.EffectKind, f File) {
 	if known && kind == protocol.Writes && c.made[name] == built && !c.guess {
 		c.noteMade(name, notMade)
 	}
-	c.add(Effect{Kind: kind, File: f})
+	if c.add(Effect{Kind: kind, File: f}); known {
+		c.throughLinks(kind, f, name)
+	}
 	if u := c.run.Unit; kind == protocol.Deletes && u != nil && f.Word >= 0 && f.Word < len(u.Words) && c.line.Varies(&u.Words[f.Word]) {
 		c.add(Effect{Kind: kind, File: File{Arg: programs.Arg{Text: "$(another value of the variable)", Unknown: true}}})
 	}

@@ -72,6 +72,8 @@ type File struct {
 	// Fresh says that the line has made this folder, and AfterMove that it has moved
 	// files, so that the disk does not show what lies here by now.
 	Fresh, AfterMove bool
+	// Astray says that the command gets here only because a cd has failed.
+	Astray bool
 }
 
 // Run is one command, as written or as another command runs it.
@@ -148,6 +150,7 @@ type reader struct {
 	// made has the paths that the line has written so far.
 	made  map[string]making
 	moved bool
+	links []link
 	// substituting says that the output of a substitution is being worked out.
 	substituting bool
 
@@ -262,7 +265,7 @@ func (r *reader) afterFailedCd(first int) {
 			there := r.Stat(name).Kind
 			meets := e.Kind == protocol.Deletes && (there != protocol.PathMissing || e.Glob != "" || e.StandIn) ||
 				e.Kind != protocol.Deletes && (there == protocol.PathFile || e.Reach != programs.Shallow && there == protocol.PathDir)
-			e.Guess = e.Guess || !meets
+			e.Guess, e.Astray = e.Guess || !meets, true
 			kept = append(kept, e)
 		}
 	}

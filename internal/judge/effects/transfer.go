@@ -3,6 +3,7 @@ package effects
 import (
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/agent-authority/authority/internal/base/pathtext"
@@ -27,7 +28,9 @@ func (c *command) transfer(step programs.Step) {
 		c.reaches(to)
 		c.add(Effect{Kind: protocol.ChangesService})
 	} else {
-		c.file(protocol.Writes, File{Arg: to})
+		// What arrives in a folder is written under its own name, if that is known.
+		named := !slices.ContainsFunc(sources, func(a programs.Arg) bool { return a.Unknown || a.StandIn || a.Glob != "" && !a.Listed || isRemote(a) })
+		c.file(protocol.Writes, File{Arg: to, OnlyNew: named && c.Kind(to) == protocol.PathDir})
 	}
 	for _, source := range sources {
 		switch {
@@ -108,5 +111,34 @@ func (c *command) becomes(step programs.Step, source, to programs.Arg) {
 		c.file(protocol.Writes, File{Arg: to, From: from})
 	default:
 		c.file(protocol.Writes, File{Arg: to})
+	}
+	if name, known := c.absolute(to); known && step.Action == programs.Links && !c.guess && len(c.links) < maxLinks {
+		c.links = append(c.links, link{name, c.run.Text, source})
+	}
+}
+
+// link is one that the line makes, and that the disk therefore does not show.
+type link struct {
+	name, by string
+	to       programs.Arg
+}
+
+// maxLinks bounds those that are followed.
+const maxLinks = 16
+
+// throughLinks adds an effect again for where it leads through each of the line's links.
+// A removal takes the link itself, unless a slash follows its name.
+func (c *command) throughLinks(kind protocol.EffectKind, f File, name string) {
+	for _, l := range c.links {
+		rest, found := strings.CutPrefix(name+"/", l.name+"/")
+		if !found || l.by == c.run.Text || kind == Names || rest == "" && (kind == protocol.Deletes && !strings.HasSuffix(f.Text, "/") || f.MovedAway) {
+			continue
+		}
+		behind := f
+		behind.Text, behind.Glob, behind.Unknown, behind.Base = path.Join(l.to.Text, rest), "", f.Unknown || l.to.Unknown, path.Dir(l.name)
+		if f.Glob != "" {
+			behind.Glob = behind.Text
+		}
+		c.add(Effect{Kind: kind, File: behind})
 	}
 }

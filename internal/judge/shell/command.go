@@ -52,6 +52,9 @@ func (w *walker) run(words []Word) *Unit {
 	directory, base := path.Split(name.Value)
 	_, redefined := w.functions[name.Value]
 	u.Path, u.Program, u.Words = name.Value, base, words[1:]
+	// Between backquotes the shell takes out backslashes before it reads a command.
+	u.Start = w.src.skipped + name.start
+	u.Placed = w.src.anchor < 0 && !name.further && (!w.ctx.inSubstitution || !strings.Contains(w.src.text, "`"))
 	u.installed = slices.Contains(standardDirectories, directory)
 	u.Standard = u.installed && !redefined
 	if lower := strings.ToLower(base); w.env.IgnoresCase && lower != base && !redefined {
@@ -147,6 +150,25 @@ func (u *Unit) addSpelling(text string) {
 		u.Normalised = append(u.Normalised, text)
 	}
 }
+
+// Spelled returns all the text that the unit is given, with what is known of its expansions.
+func (u *Unit) Spelled() string {
+	texts := append([]string{u.Path}, u.Sets...)
+	for i := range u.Words {
+		texts = append(texts, u.Words[i].Values()...)
+	}
+	if u.Input != nil {
+		texts = append(texts, u.Input.Value)
+	}
+	return strings.Join(texts, " ")
+}
+
+// builtins are the commands that a shell runs itself, and that no program stands in for.
+var builtins = strings.Fields(`: . [ alias bg builtin cd command declare echo eval exec exit export false fg hash let local mapfile popd
+	printf pushd pwd read readarray return set shift shopt source test time trap true type ulimit umask unalias unset wait`)
+
+// IsBuiltin reports whether the shell runs the unit itself.
+func (u *Unit) IsBuiltin() bool { return slices.Contains(builtins, u.Path) }
 
 // standardDirectories are where a program is taken to be what its name says.
 var standardDirectories = []string{"", "/bin/", "/usr/bin/", "/usr/local/bin/", "/opt/homebrew/bin/"}

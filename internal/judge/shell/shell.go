@@ -91,6 +91,11 @@ type Unit struct {
 	// marks only restrict.
 	MarkedNormalised []string
 
+	// Start is the offset of the program word in the line, if the unit is Placed: a
+	// simple command that is written there, and not in a text that some shell is given.
+	Start  int
+	Placed bool
+
 	// Path is the program word, and Program its base name; empty if there is none.
 	Path, Program string
 	// Standard says that the program is a bare name or in a system directory.
@@ -195,10 +200,12 @@ func Parse(command string, env Env) (*Line, error) {
 	}
 	// Only what bash takes for a blank may go from the front: after any other
 	// space, a # does not start a comment.
-	command = strings.TrimRight(strings.TrimLeft(command, " \t\n"), " \t\r\n")
+	trimmed := strings.TrimLeft(command, " \t\n")
+	skipped := len(command) - len(trimmed)
+	command = strings.TrimRight(trimmed, " \t\r\n")
 	line := &Line{Units: make([]*Unit, 0, 4), Args: make([]Arg, 0, min(strings.Count(command, " "), 16))}
 	w := walker{env: env, line: line, place: WorkDir{Base: env.Base}.orAt(env.OtherBase)}
-	w.script(source{text: command, anchor: -1, zsh: env.Shell == protocol.Zsh})
+	w.script(source{text: command, anchor: -1, skipped: skipped, zsh: env.Shell == protocol.Zsh})
 	if len(w.line.Units) == 0 {
 		w.unit(command)
 	}

@@ -13,6 +13,8 @@ type source struct {
 	text string
 	// anchor is a payload's offset in the line, and -1 for the line itself.
 	anchor int
+	// skipped counts the blanks that stood before the line.
+	skipped int
 	// masked says that the parser saw crMask in place of each carriage return.
 	masked bool
 	// zsh says that zsh runs it.

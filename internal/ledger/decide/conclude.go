@@ -20,7 +20,13 @@ func (t *turn) decision(j judged, by protocol.Principal, result protocol.Action,
 	data := events.DecisionMade{
 		Result: result, Resolution: resolution, Reason: reason, By: by,
 		Surface: v.Surface, Pattern: v.Pattern, Origin: v.Origin,
-		Tool: j.call.received.Tool, Summary: j.call.summary, Effects: v.Effects,
+		Tool: j.call.received.Tool, Summary: j.call.summary, Effects: v.Effects, Held: v.Held,
+	}
+	if result != protocol.Deny && v.Checkpoint != nil {
+		data.Checkpoint = v.Checkpoint.ID
+	}
+	if result == protocol.Allow {
+		data.Confined, data.Sandbox = v.Sandbox != nil, v.Sandbox
 	}
 	data.Accesses, data.MoreAccesses = accessesOf(v)
 	for _, id := range v.Grants {
@@ -85,6 +91,11 @@ func (t *turn) concludeUnattended(j judged) {
 		t.conclude(j, protocol.Service, protocol.Ask, protocol.HostPrompt, reason)
 		return
 	}
+	if j.verdict.Held != nil {
+		reason += " The user is away, so it was not run. Do not look for another way to do it: carry on with other work, and list it in your final message."
+		t.conclude(j, protocol.Service, protocol.Deny, protocol.ConfirmationUnavailable, reason)
+		return
+	}
 	reason += " Nobody is there to approve it, so it was not run. Do without it, or ask the user to run `authority attend` and then try again."
 	if grant != "" {
 		reason += " The user can also allow such calls in this project with: " + grant
@@ -139,6 +150,7 @@ func suggested(m *redact.Masker, asking []protocol.Access) []protocol.GrantPatte
 func denial(ask *projection.OpenIntent, resolution protocol.Resolution, reason string) events.DecisionMade {
 	data := events.DecisionMade{
 		Result: protocol.Deny, Resolution: resolution, Reason: reason, Tool: ask.Received.Tool, Summary: ask.Ask.Summary, Effects: ask.Ask.Effects,
+		Held: ask.Ask.Held,
 	}
 	for i, a := range ask.Ask.Accesses[:min(len(ask.Ask.Accesses), maxAccesses)] {
 		if i == 0 {

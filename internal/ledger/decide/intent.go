@@ -99,6 +99,14 @@ func (t *turn) judge(e *ExaminedQuery) (sessionAfter, judge.Verdict, error) {
 	if err != nil {
 		return sessionAfter{}, judge.Verdict{}, err
 	}
+	// Only now is it sure that the root is the session's own.
+	if need := e.found.CheckpointNeed(); need != nil {
+		need.Summary = e.summary
+		for _, ref := range p.line {
+			need.Sessions = append(need.Sessions, ref.ID)
+		}
+		return sessionAfter{}, judge.Verdict{}, &NeedError{Need: protocol.Need{Checkpoint: need}}
+	}
 	return p, t.verdict(e, p), nil
 }
 
@@ -186,14 +194,18 @@ func (t *turn) openAsk(j judged, chain []protocol.Principal) error {
 	about.Redacted = masked || maskedEffects || call.redacted
 	t.add(about, events.AskOpened{
 		Summary: call.summary, Accesses: accesses, Effects: clipped(effects),
-		PersonOnly: j.verdict.PersonOnly, Lifted: j.verdict.Action == protocol.Allow, Chain: chain,
+		PersonOnly: j.verdict.PersonOnly, Lifted: j.verdict.Action == protocol.Allow, Held: j.verdict.Held, Chain: chain,
 		ExpiresAt: t.now.Add(time.Duration(t.state.Policy.Settings().AskTimeoutMS) * time.Millisecond),
 	})
 	return nil
 }
 
-// queues reports whether an ask that no terminal takes stays open.
+// queues reports whether an ask that no terminal takes stays open. One that a window
+// holds back would only use up the window, since its user is away.
 func (t *turn) queues(j judged) bool {
+	if j.verdict.Held != nil {
+		return !j.call.query.CanPrompt && t.state.Policy.Settings().WaitUnattended
+	}
 	return !j.call.query.CanPrompt && (j.call.query.Wait || t.state.Waits(j.session.line))
 }
 

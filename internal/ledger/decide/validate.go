@@ -19,6 +19,8 @@ func CheckIntent(r *protocol.Request) error {
 		return fail.Invalid(`"surface" and "value" belong to a query; an intent has "tool" and "input"`)
 	case strings.TrimSpace(r.Tool) == "":
 		return fail.Invalid(`the intent names no "tool", such as "bash" or "read"`)
+	case r.Facts != nil && r.Facts.Checkpoint != nil && !r.Observe && r.Facts.Checkpoint.ID == "" && r.Facts.Checkpoint.Problem == "":
+		return fail.Invalid(`"facts.checkpoint" needs the "id" of what was saved, or the "problem" that kept it from being saved`)
 	}
 	return checkCaller(&r.Intent, r.Facts)
 }
@@ -53,6 +55,11 @@ func checkCaller(in *protocol.Intent, facts *protocol.Facts) error {
 	for _, place := range [][2]string{{"cwd", in.CWD}, {"root", in.Root}, {"facts.home", facts.Home}, {"facts.project", facts.Project}} {
 		if !path.IsAbs(place[1]) || len(place[1]) > maxPathBytes {
 			return fail.Invalid("%q must be an absolute path within the limit of %d bytes, not %.200q", place[0], maxPathBytes, place[1])
+		}
+	}
+	if facts.Checkpoint != nil {
+		if err := checkName("facts.checkpoint.id", facts.Checkpoint.ID); err != nil {
+			return err
 		}
 	}
 	return checkPolicyFacts(facts.Policies)

@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"slices"
 	"time"
 
 	"github.com/agent-authority/authority/internal/base/fail"
@@ -14,6 +15,7 @@ type Arm struct {
 	By      projection.Principal
 	Session protocol.SessionID
 	ForMS   int64
+	Also    []protocol.EffectKind
 }
 
 func (c Arm) decide(t *turn) error {
@@ -28,8 +30,13 @@ func (c Arm) decide(t *turn) error {
 	if err != nil {
 		return err
 	}
+	for _, kind := range c.Also {
+		if !slices.Contains(protocol.EffectKinds(), kind) {
+			return fail.Invalid("%.40q is no kind of effect", kind)
+		}
+	}
 	t.ensure(c.By.Name, ref)
-	t.add(on(c.By.Name, ref), events.YoloArmed{ExpiresAt: end})
+	t.add(on(c.By.Name, ref), events.YoloArmed{ExpiresAt: end, Also: slices.Compact(slices.Sorted(slices.Values(c.Also)))})
 	return nil
 }
 
@@ -76,6 +83,7 @@ func (d *Decider) Notice(s *projection.State, by projection.Principal, r protoco
 		end = "at " + expiry.Format("2006-01-02 15:04:05 UTC")
 	}
 	return "Yolo mode is on: the user is away, and tool calls that would ask for permission are approved automatically. " +
+		"A call that cannot be undone is held back for the user: carry on without it. " +
 		"Do not stop to ask. Choose sensible defaults, and gather your questions for your final message. " +
 		"The window ends " + end + "; after that, calls wait for a person again. " +
 		"A denial by the policy or by the guard, a tripwire against accidents, is final: do not work around it. " +

@@ -74,6 +74,9 @@ func (c *composer) compose(e events.Event) message {
 		if !data.ExpiresAt.IsZero() {
 			length = "for " + duration.Format(data.ExpiresAt.Sub(e.At))
 		}
+		if data.Also != nil {
+			length += fmt.Sprintf(", also for %v", data.Also)
+		}
 		return say(Armed, "Session %s runs without asking %s. Armed by %s.", length, quote(string(e.Principal)))
 	case events.YoloDisarmed:
 		switch data.Cause {

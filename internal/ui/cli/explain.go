@@ -55,6 +55,12 @@ func (a *app) printStory(s *story.Story) {
 	}
 	if w := s.Yolo; w != nil {
 		t.row("yolo", fmt.Sprintf("a window over session %s%s%s", w.Session, describeAct(", armed", w.Act), lasting(w.ExpiresAt)))
+		if w.Also != nil {
+			t.row("", "it lifts "+logview.Kinds(w.Also)+" too")
+		}
+		if s.Decision.Held != nil {
+			t.row("", "it held this call back for "+logview.Kinds(s.Decision.Held))
+		}
 	}
 	if s.Policy.Digest != "" {
 		t.row("policy", fmt.Sprintf("%.12s%s", s.Policy.Digest, describeAct(", loaded", s.Policy.Act)))
@@ -116,7 +122,13 @@ func tellDecision(t table, s *story.Story) {
 	if s.Ask != nil {
 		result += " after " + waited(d.WaitedMS)
 	}
+	if d.Confined {
+		result += ", in a sandbox"
+	}
 	t.row("result", result)
+	if d.Checkpoint != "" {
+		t.row("undo", "authority undo "+string(s.ID))
+	}
 	t.row("rule", describeRule(d.Origin, d.Surface, d.Pattern))
 	if d.Reason != "" {
 		t.row("reason", d.Reason)

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -10,6 +12,8 @@ import (
 	"github.com/agent-authority/authority/internal/base/duration"
 	"github.com/agent-authority/authority/internal/base/onceflag"
 	"github.com/agent-authority/authority/internal/conn/admin"
+	"github.com/agent-authority/authority/internal/ruleset"
+	"github.com/agent-authority/authority/protocol"
 )
 
 // singleValue is an onceflag.Value as pflag wants it.
@@ -52,6 +56,27 @@ func (f *spanFlag) String() string {
 func (*spanFlag) Type() string { return "duration" }
 
 func (f *spanFlag) milliseconds() int64 { return admin.Milliseconds(time.Duration(*f)) }
+
+// addAlsoFlag adds the flag by which a window lifts more than it would.
+func addAlsoFlag(cmd *cobra.Command) {
+	cmd.Flags().StringSlice("also", nil, "lift these `KINDS` of effect too, though they cannot be undone, such as changes-service,drops-data")
+}
+
+// alsoKinds returns the kinds of effect that the flag names.
+func alsoKinds(cmd *cobra.Command) (kinds []protocol.EffectKind, err error) {
+	words, err := cmd.Flags().GetStringSlice("also")
+	if cmd.Flag("also").Changed && len(words) == 0 {
+		words = []string{""}
+	}
+	for _, word := range words {
+		kind, err := ruleset.EffectKind(strings.TrimSpace(word))
+		if err != nil {
+			return nil, fmt.Errorf("--also: %w", err)
+		}
+		kinds = append(kinds, kind)
+	}
+	return kinds, err
+}
 
 // expiresIn writes how long is left until a time, or "never" for none.
 func expiresIn(at time.Time) string {

@@ -29,6 +29,10 @@ type checkResult struct {
 	Suggest        string            `json:"suggest"`
 	SuggestSurface protocol.Surface  `json:"suggest_surface"`
 	Effects        []protocol.Effect `json:"effects"`
+	// Checkpoint says that one would be taken first.
+	Checkpoint bool                  `json:"checkpoint,omitempty"`
+	Confined   bool                  `json:"confined,omitempty"`
+	Held       []protocol.EffectKind `json:"held,omitempty"`
 }
 
 func (a *app) policyCheckCommand() *cobra.Command {
@@ -93,7 +97,10 @@ func (a *app) policyCheck(o offlineFlags, q protocol.Query) error {
 		a.warnf("%s", line)
 	}
 	grant, _ := v.Suggestion()
-	result := checkResult{v.Action, v.Surface, v.Pattern, v.Origin, v.Reason, grant.Pattern, grant.Surface, append([]protocol.Effect{}, v.Effects...)}
+	result := checkResult{
+		v.Action, v.Surface, v.Pattern, v.Origin, v.Reason, grant.Pattern, grant.Surface,
+		append([]protocol.Effect{}, v.Effects...), v.Checkpoint != nil, v.Sandbox != nil, v.Held,
+	}
 	return show(a, result, func() {
 		a.printf("%s\n", v.Action)
 		a.explainVerdict(&v, cmp.Or(q.Root, facts.Root(q.CWD)), j.Env.Home)
@@ -133,6 +140,9 @@ func (a *app) explainVerdict(v *judge.Verdict, root, userHome string) {
 	}
 	if len(v.Accesses)+len(v.Effects) == 0 && v.Action == protocol.Allow {
 		a.printf("  It does nothing that needs a rule.\n")
+	}
+	if v.Checkpoint != nil {
+		a.printf("  A checkpoint is taken first.\n")
 	}
 	if v.Reason != "" {
 		a.printf("\nThe agent is told: %s\n", visible.Line(v.Reason))
@@ -181,8 +191,13 @@ func findingRule(f judge.JudgedAccess, userHome string) string {
 		text = fmt.Sprintf("%s rule %q", f.Rule.Surface, f.Rule.Pattern)
 	}
 	text += " (" + ruleSource(f.Rule, userHome) + ")"
-	if f.Origin == protocol.OriginYolo {
+	switch {
+	case f.Confined:
+		text += "; it runs in a sandbox"
+	case f.Origin == protocol.OriginYolo:
 		text += "; yolo lifts its ask"
+	case f.Rule.Confine && f.Action == protocol.Ask:
+		text += "; a sandbox can stand in for this ask"
 	}
 	return text
 }

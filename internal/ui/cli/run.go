@@ -15,7 +15,7 @@ import (
 
 func (a *app) runCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "run [--yolo DURATION] -- CMD...",
+		Use:   "run [--yolo DURATION [--also KINDS]] -- CMD...",
 		Short: "Run an agent in a session of its own, and sum up what it did",
 		Long: "Open a session and run CMD under it, passing on signals and the exit code. Asks\n" +
 			"that are left wait for a person. When CMD ends, close the session and print, on\n" +
@@ -25,6 +25,7 @@ func (a *app) runCommand() *cobra.Command {
 	}
 	cmd.Flags().SetInterspersed(false)
 	cmd.Flags().String("yolo", "", "arm the session for this long, such as 4h or 90m")
+	addAlsoFlag(cmd)
 	return cmd
 }
 
@@ -37,6 +38,12 @@ func (a *app) runJob(cmd *cobra.Command, argv []string) (err error) {
 		if span, err = duration.Parse(flag.Value.String()); err != nil {
 			return err
 		}
+	}
+	also, err := alsoKinds(cmd)
+	if err != nil {
+		return err
+	} else if also != nil && span == 0 {
+		return errors.New("--also widens a yolo window, and there is none\nhint: add --yolo 4h")
 	}
 	if err := refuseUngoverned(argv); err != nil {
 		return err
@@ -59,7 +66,7 @@ func (a *app) runJob(cmd *cobra.Command, argv []string) (err error) {
 	// From here on a signal is CMD's to act on, and must not cut the closing short.
 	ctx := context.WithoutCancel(cmd.Context())
 	if span > 0 {
-		window, err := session.Arm(cmd.Context(), span)
+		window, err := session.Arm(cmd.Context(), span, also)
 		if errors.Is(err, transport.ErrUnchanged) { // the session has no rights, and ends by itself in time
 			brief, cancel := context.WithTimeout(ctx, 2*time.Second)
 			defer cancel()
@@ -69,7 +76,7 @@ func (a *app) runJob(cmd *cobra.Command, argv []string) (err error) {
 			a.closeJob(ctx, session, true) // an unanswered request may have armed it
 			return err
 		}
-		a.warnf("authority: yolo is on for %s; it ends %s", session.Name, windowEnd(window))
+		a.warnf("authority: yolo is on for %s; it lifts %s, and ends %s", session.Name, windowLifts(window), windowEnd(window))
 	} else {
 		a.warnf("authority: running in session %s", session.Name)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agent-authority/authority/client"
+	"github.com/agent-authority/authority/internal/audit/logview"
 	"github.com/agent-authority/authority/internal/base/duration"
 	"github.com/agent-authority/authority/internal/base/visible"
 	"github.com/agent-authority/authority/internal/conn/admin"
@@ -19,16 +20,17 @@ import (
 )
 
 func (a *app) yoloCommand() *cobra.Command {
-	cmd := group("yolo", "Approve a session's asks automatically, for a while",
-		&cobra.Command{
-			Use:   "on [DURATION]",
-			Short: "Arm a session and its descendants",
-			Long: "Approve automatically what a session and its descendants would ask. Denies,\n" +
-				"managed asks and the guard still hold. DURATION is like 4h, 90m, 1h30m, 2d or\n" +
-				"30s, or a number of minutes; without it the window lasts until `yolo off`.",
-			Args: cobra.MaximumNArgs(1),
-			RunE: a.yoloOn,
-		},
+	on := &cobra.Command{
+		Use:   "on [DURATION]",
+		Short: "Arm a session and its descendants",
+		Long: "Approve automatically what a session and its descendants would ask, if it can be\n" +
+			"undone. Denies, managed asks and the guard still hold. DURATION is like 4h, 90m,\n" +
+			"1h30m, 2d or 30s, or a number of minutes; without it the window lasts until `yolo off`.",
+		Args: cobra.MaximumNArgs(1),
+		RunE: a.yoloOn,
+	}
+	addAlsoFlag(on)
+	cmd := group("yolo", "Approve a session's asks automatically, for a while", on,
 		&cobra.Command{Use: "off", Short: "Disarm a session", Args: cobra.NoArgs, RunE: a.yoloOff},
 		&cobra.Command{Use: "status", Short: "Show the window that covers a session", Args: cobra.NoArgs, RunE: a.yoloStatus},
 	)
@@ -58,8 +60,12 @@ func (a *app) yoloOn(cmd *cobra.Command, args []string) (err error) {
 			return err
 		}
 	}
+	also, err := alsoKinds(cmd)
+	if err != nil {
+		return err
+	}
 	return inSession(cmd, func(ctx context.Context, c *admin.Client, session protocol.SessionID) error {
-		window, err := c.Arm(ctx, session, span)
+		window, err := c.Arm(ctx, session, span, also...)
 		if err != nil {
 			return err
 		}
@@ -137,6 +143,7 @@ func (a *app) printWindow(session protocol.SessionID, w admin.Yolo) {
 	if w.Armed {
 		t.row("yolo", "on for "+string(w.Session)+" and its descendants")
 		t.row("ends", windowEnd(w))
+		t.row("lifts", windowLifts(w))
 		t.row("strikes", strikesText(w))
 		t.row("armed by", fmt.Sprintf("%s, at %s", w.ArmedBy, stamp(w.ArmedAt)))
 	} else {
@@ -164,6 +171,13 @@ func windowEnd(w admin.Yolo) string {
 		return "at `authority yolo off`"
 	}
 	return fmt.Sprintf("in %s, at %s", duration.Format(time.Until(*w.ExpiresAt).Round(time.Second)), stamp(*w.ExpiresAt))
+}
+
+func windowLifts(w admin.Yolo) string {
+	if len(w.Also) == 0 {
+		return "what can be undone"
+	}
+	return "what can be undone, and also " + logview.Kinds(w.Also)
 }
 
 func strikesText(w admin.Yolo) string {

@@ -4,12 +4,15 @@
 package offline
 
 import (
+	"context"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/agent-authority/authority/internal/conn/checkpoint"
 	"github.com/agent-authority/authority/internal/conn/facts"
+	"github.com/agent-authority/authority/internal/conn/home"
 	"github.com/agent-authority/authority/internal/judge"
 	"github.com/agent-authority/authority/internal/ruleset"
 	"github.com/agent-authority/authority/protocol"
@@ -52,7 +55,7 @@ func (j *Judge) Check(q protocol.Query) (judge.Verdict, judge.Files) {
 	if err != nil {
 		return refusal(q, err), judge.Files{}
 	}
-	c, err := examine(p.policy, q, f)
+	c, err := Examine(p.policy, q, f)
 	if err != nil {
 		return refusal(q, err), p.files
 	}
@@ -65,11 +68,26 @@ func refusal(q protocol.Query, err error) judge.Verdict {
 	}
 }
 
-func examine(policy *judge.Policy, q protocol.Query, f *protocol.Facts) (*judge.Case, error) {
+// Examine puts a query to a policy, and adds to f the facts that it needs. It takes no
+// checkpoint, and only looks whether one could be taken.
+func Examine(policy *judge.Policy, q protocol.Query, f *protocol.Facts) (*judge.Case, error) {
+	f.CanCheckpoint = true
 	for range protocol.MaxNeedRounds + 1 {
 		c, need, err := policy.Examine(q, f)
-		if err != nil || need == nil {
-			return c, err
+		if err != nil {
+			return nil, err
+		}
+		if need == nil {
+			saving := c.CheckpointNeed()
+			if saving == nil {
+				return c, nil
+			}
+			dir, err := home.Find()
+			if err != nil {
+				return nil, err
+			}
+			f.Checkpoint = new(checkpoint.Survey(context.Background(), dir, q.Root, *saving))
+			continue
 		}
 		if err := facts.Supply(f, *need); err != nil {
 			return nil, err

@@ -82,12 +82,12 @@ func (s *Session) connectOperator(ctx context.Context) (err error) {
 }
 
 // Arm opens a yolo window over the session.
-func (s *Session) Arm(ctx context.Context, span time.Duration) (admin.Yolo, error) {
+func (s *Session) Arm(ctx context.Context, span time.Duration, also []protocol.EffectKind) (admin.Yolo, error) {
 	if s.operatorFault != nil {
 		return admin.Yolo{}, fmt.Errorf("cannot arm yolo: %w", s.operatorFault)
 	}
 	// In full, since a bare id means another session to an operator made --for someone.
-	return s.operator.Arm(ctx, protocol.SessionID(s.ref.String()), span)
+	return s.operator.Arm(ctx, protocol.SessionID(s.ref.String()), span, also...)
 }
 
 // Close ends the session, and with it its window and grants. It waits out a
