@@ -69,3 +69,6 @@ func (d Dir) Head() string { return d.Path("log.head") }
 
 // Lock is the file that the process using the store holds locked.
 func (d Dir) Lock() string { return d.Path("store.lock") }
+
+// Checkpoints is the folder of the saved copies of projects.
+func (d Dir) Checkpoints() string { return d.Path("checkpoints") }

@@ -225,7 +225,7 @@ func (b *builder) tags(e *effects.Effect, p *Path) (tags ruleset.Tags) {
 	// What an expansion stands for may be empty, or hold a "..".
 	unsure := e.Unknown && deletes && strings.ContainsAny(path.Base(p.Absolute)[:1], "$`")
 	add(ruleset.InProject, !p.Outside && (!deletes || p.ResolvedRelative != ""))
-	add(ruleset.IsOutput, !p.Outside && p.ResolvedRelative != "" && shell.IsOutput(p.ResolvedRelative))
+	add(ruleset.IsOutput, !p.Outside && p.ResolvedRelative != "" && pathtext.IsOutput(p.ResolvedRelative))
 	add(ruleset.InScratch, p.Outside && b.area(p.Resolved) == effects.Scratch && (!deletes || b.spare(p.Resolved, unsure)))
 	add(ruleset.IsMissing, p.OnDisk == protocol.PathMissing && !e.Unknown && !e.StandIn && !e.AfterMove && (!deep || e.Fresh))
 	return tags

@@ -52,7 +52,7 @@ func (b *builder) isDisposable(e *Effect, word *shell.Word) bool {
 	} else if strings.HasPrefix(name, "/tmp/") {
 		return e.Tags&ruleset.InScratch != 0
 	}
-	return shell.IsOutput(name) && (p.Resolved == p.Absolute || p.Relative != "" && p.Relative == p.ResolvedRelative || !b.holdsWork(p.Resolved))
+	return pathtext.IsOutput(name) && (p.Resolved == p.Absolute || p.Relative != "" && p.Relative == p.ResolvedRelative || !b.holdsWork(p.Resolved))
 }
 
 // movesWorkOut reports whether a move takes a folder of work out of the project. One
@@ -74,7 +74,7 @@ func (b *builder) movesWorkOut(own []*Effect) bool {
 // holdsWork reports whether a resolved path is the project, above it, or in it and not build output.
 func (b *builder) holdsWork(resolved string) bool {
 	if rest, inside := pathtext.Below(b.call.ResolvedRoot, resolved); inside {
-		return !shell.IsOutput(rest)
+		return !pathtext.IsOutput(rest)
 	}
 	return pathtext.Within(resolved, b.call.ResolvedRoot)
 }
