@@ -3,6 +3,7 @@ package judge_test
 import (
 	"testing"
 
+	"github.com/agent-authority/authority/internal/conn/facts"
 	"github.com/agent-authority/authority/internal/judge"
 	"github.com/agent-authority/authority/internal/ruleset"
 	"github.com/agent-authority/authority/protocol"
@@ -16,12 +17,14 @@ type scopes = map[string]string
 type world struct {
 	*conformance.Stage
 	policy *judge.Policy
+	// checkpoint answers the need for one. With nil, the client takes none.
+	checkpoint *protocol.Checkpoint
 }
 
 func newWorld(t testing.TB, policy scopes, disk conformance.Disk) world {
 	t.Helper()
 	stage := conformance.Case{Policy: policy, FS: disk}.Stage(t)
-	return world{stage, judge.Compose(stage.Files(), stage.Env.Home, noGuard)}
+	return world{stage, judge.Compose(stage.Files(), stage.Env.Home, noGuard), nil}
 }
 
 func global(permission string) scopes { return scopes{"global": `{"permission": ` + permission + `}`} }
@@ -29,11 +32,11 @@ func global(permission string) scopes { return scopes{"global": `{"permission": 
 func (w world) untrusted() world {
 	files := w.Files()
 	files.Trusted = false
-	return world{w.Stage, judge.Compose(files, w.Env.Home, noGuard)}
+	return world{w.Stage, judge.Compose(files, w.Env.Home, noGuard), w.checkpoint}
 }
 
 func (w world) guarded() world {
-	return world{w.Stage, judge.Compose(w.Files(), w.Env.Home, ruleset.GuardSettings{})}
+	return world{w.Stage, judge.Compose(w.Files(), w.Env.Home, ruleset.GuardSettings{}), w.checkpoint}
 }
 
 func (w world) query(tool, key, value string) protocol.Query {
@@ -46,11 +49,29 @@ func (w world) bash(command string) protocol.Query { return w.query("bash", "com
 
 func (w world) examine(t testing.TB, q protocol.Query) *judge.Case {
 	t.Helper()
-	c, _, err := w.Examine(w.policy, q)
-	if err != nil {
-		t.Fatalf("%.200s: %v", q.Input, err)
-	}
+	c, _ := w.examineAsked(t, q)
 	return c
+}
+
+// examineAsked also returns the need for a checkpoint, if there was one.
+func (w world) examineAsked(t testing.TB, q protocol.Query) (_ *judge.Case, asked *protocol.CheckpointNeed) {
+	t.Helper()
+	f, err := w.Env.Gather(&q.Intent)
+	for round := 0; err == nil && round <= protocol.MaxNeedRounds; round++ {
+		f.CanCheckpoint = w.checkpoint != nil
+		switch c, need, invalid := w.policy.Examine(q, f); {
+		case invalid != nil:
+			err = invalid
+		case need != nil:
+			err = facts.Supply(f, *need)
+		case c.CheckpointNeed() != nil:
+			asked, f.Checkpoint = c.CheckpointNeed(), w.checkpoint
+		default:
+			return c, asked
+		}
+	}
+	t.Fatalf("%.200s was not judged: %v", q.Input, err)
+	return nil, nil
 }
 
 func (w world) verdict(t testing.TB, q protocol.Query) judge.Verdict {

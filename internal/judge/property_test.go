@@ -86,7 +86,7 @@ func TestAnUntrustedProjectNeverLoosens(t *testing.T) {
 		base := w.Files().Global
 		for range 60 {
 			project := randomProject(r)
-			untrusted := world{w.Stage, judge.Compose(judge.Files{Global: base, Project: project}, w.Env.Home, noGuard)}
+			untrusted := world{w.Stage, judge.Compose(judge.Files{Global: base, Project: project}, w.Env.Home, noGuard), nil}
 			for range 10 {
 				q, lifts := w.bash(pick(r, commands...)), ruleset.Lifts{Yolo: r.IntN(4) == 0}
 				if without, with := w.examine(t, q).Verdict(lifts), untrusted.examine(t, q).Verdict(lifts); with.Action > without.Action {

@@ -1,12 +1,10 @@
 package judge_test
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/agent-authority/authority/internal/conn/facts"
 	"github.com/agent-authority/authority/internal/judge"
 	"github.com/agent-authority/authority/internal/ruleset"
 	"github.com/agent-authority/authority/protocol"
@@ -20,14 +18,16 @@ var (
 )
 
 func withWork(t *testing.T, policy scopes) world {
-	return newWorld(t, policy, conformance.Disk{
+	w := newWorld(t, policy, conformance.Disk{
 		Files: []string{
 			"{CWD}/src/main.go", "{CWD}/notes.txt", "{CWD}/data/big.db", "{CWD}/.git/config", "{CWD}/prod.tfvars", "{CWD}/dist/app.js",
 			"{HOME}/Documents/thesis.odt", "{HOME}/Documents/notes.txt", "{HOME}/.zshrc", "{HOME}/other/.git/HEAD",
 		},
 		Texts:    map[string]string{"{CWD}/.env": "API_KEY=made-up\n"},
 		Symlinks: map[string]string{"{CWD}/docs": "{HOME}/Documents"},
-	}).guarded()
+	})
+	w.checkpoint = &protocol.Checkpoint{ID: "1"}
+	return w.guarded()
 }
 
 // outcome words a verdict: its action, or for an allow or an ask what is special about it.
@@ -164,22 +164,9 @@ func TestAHeldCallAsksForAllThatItDoes(t *testing.T) {
 func (w world) behind(t *testing.T, taken *protocol.Checkpoint, l ruleset.Lifts, command string) (judge.Verdict, *protocol.CheckpointNeed) {
 	t.Helper()
 	q := w.bash(command)
-	q.CanConfine = true
-	f, err := w.Env.Gather(&q.Intent)
-	var asked *protocol.CheckpointNeed
-	for f.CanCheckpoint = taken != nil; err == nil; {
-		c, need, invalid := w.policy.Examine(q, f)
-		switch {
-		case need != nil || invalid != nil:
-			err = cmp.Or(invalid, facts.Supply(f, *cmp.Or(need, &protocol.Need{})))
-		case c.CheckpointNeed() != nil:
-			asked, f.Checkpoint = c.CheckpointNeed(), taken
-		default:
-			return c.Verdict(l), asked
-		}
-	}
-	t.Fatal(err)
-	return judge.Verdict{}, nil
+	q.CanConfine, w.checkpoint = true, taken
+	c, asked := w.examineAsked(t, q)
+	return c.Verdict(l), asked
 }
 
 func TestAnAllowThatDependsOnACheckpointNeedsOne(t *testing.T) {
@@ -229,6 +216,7 @@ allow: ln -s ~/Documents d && rm d
 ask: rm -rf .
 ask: rm -rf .git
 ask: find . -delete
+ask: cd /tmp/nowhere; rm -r src
 ask: rm prod.tfvars
 ask: git reset --hard
 ask: ln -s ~/Documents d && rm d/thesis.odt
