@@ -30,6 +30,13 @@ linters:
         ui:         { files: ["**/internal/{base,ruleset,judge,events,projection,conn,ledger,chain,service,agent,audit}/**", "!$test"], deny: [{ pkg: github.com/agent-authority/authority/internal/ui }] }
         client:     { files: ["**/internal/{base,ruleset,judge,events,projection,conn,ledger,chain,service}/**", "!$test"], deny: [{ pkg: github.com/agent-authority/authority/client }] }
         test:       { files: ["**/{client,cmd,config,internal,protocol}/**", "!$test"], deny: [{ pkg: github.com/agent-authority/authority/test }] }
+        # Only authority-reviewer links the providers' SDKs.
+        providers:
+          files: ["$all", "!**/internal/reviewer/**", "!**/cmd/authority-reviewer/**", "!$test"]
+          deny:
+            - pkg: github.com/anthropics
+            - pkg: github.com/openai
+            - pkg: github.com/agent-authority/authority/internal/reviewer
         # The pure packages may import only what is listed here, so a new
         # import of a disk, a network or NATS fails by default.
         pure:

@@ -22,6 +22,10 @@ builds:
     id: agent-shim
     main: ./cmd/agent-shim
     binary: agent-shim
+  - <<: *program
+    id: authority-reviewer
+    main: ./cmd/authority-reviewer
+    binary: authority-reviewer
 
 archives:
   - formats: [tar.gz]

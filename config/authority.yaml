@@ -40,6 +40,10 @@
 # How long a link may take before it counts as having deferred.
 #link.timeout: 30s
 
+# Links that the service runs: links.NAME.command is a program that stays
+# connected, and links.NAME.exec one that is run for each ask. Each is a list,
+# such as [sh, /home/me/no-publish.sh]. The policy's authorizerChain must name it.
+
 # --- The guard: a tripwire against accidents, not a sandbox
 
 # When it is on: always, yolo-only or off.

@@ -34,6 +34,8 @@ type OpenAsk struct {
 	Redacted  bool      `json:"redacted,omitempty"`
 	OpenedAt  time.Time `json:"opened_at"`
 	ExpiresAt time.Time `json:"expires_at"`
+	// Briefing is set only for a link.
+	Briefing
 }
 
 // Deferral is why a link left an ask open.
@@ -152,6 +154,14 @@ const (
 type LinkReply struct {
 	Verdict LinkVerdict `json:"verdict"`
 	Reason  string      `json:"reason,omitempty"`
+	// Tokens is what the verdict cost, if a model gave it.
+	Tokens Tokens `json:"tokens,omitzero"`
+}
+
+// Tokens counts what a model read and wrote.
+type Tokens struct {
+	Input  uint32 `json:"input"`
+	Output uint32 `json:"output"`
 }
 
 // UnmarshalJSON takes keys as they are spelled, and refuses a second verdict:
@@ -179,5 +189,6 @@ func (r *LinkReply) UnmarshalJSON(data []byte) error {
 		members[key] = value
 	}
 	*r = LinkReply{Verdict: LinkVerdict(members.Text("verdict")), Reason: members.Text("reason")}
+	_ = json.Unmarshal(members["tokens"], &r.Tokens) // a bad count spoils no verdict
 	return nil
 }

@@ -1,5 +1,8 @@
 package protocol
 
+// HostRun is the host of the session that `authority run` opens around a program.
+const HostRun = "run"
+
 // ReportKind says what a host tells of a session.
 type ReportKind string
 

@@ -37,6 +37,7 @@ const (
 	VerbCancel Verb = "cancel"
 	VerbReport Verb = "report"
 	VerbNotice Verb = "notice"
+	VerbPrompt Verb = "prompt"
 	VerbDisarm Verb = "disarm"
 	VerbAttach Verb = "attach"
 	VerbAnswer Verb = "answer"

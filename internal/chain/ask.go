@@ -92,9 +92,10 @@ func (*Desk) pause(a *ask, soon bool) {
 	}
 }
 
-// show returns the real call as links and people see it, and its lineage. It
-// fails until the asker has been heard.
-func (d *Desk) show(a *ask) (shown protocol.OpenAsk, line projection.Lineage, ok bool) {
+// show returns the real call as a link sees it or, without one, a person, and its
+// lineage. It fails until the asker has been heard.
+func (d *Desk) show(a *ask, link protocol.Principal) (shown protocol.OpenAsk, line projection.Lineage, ok bool) {
+	var call *decide.ExaminedIntent
 	err := d.ledger.Do(ledger.Step{Read: func(s *projection.State, now time.Time) error {
 		d.mu.Lock()
 		defer d.mu.Unlock()
@@ -104,10 +105,15 @@ func (d *Desk) show(a *ask) (shown protocol.OpenAsk, line projection.Lineage, ok
 		}
 		a.line = s.Lineage(stored.Session)
 		shown, line = d.decider.Show(s, stored, a.call, now), a.line
+		call, shown.Lifted = a.call, link != "" && d.decider.Lifted(s, a.call, now)
 		return nil
 	}})
 	if err != nil {
 		return protocol.OpenAsk{}, nil, false
+	}
+	if link != "" {
+		d.memory.recall(&shown.Briefing, line, link)
+		call.Brief(&shown)
 	}
 	return shown, line, true
 }

@@ -51,6 +51,10 @@ type Bus interface {
 
 // Desk holds the open asks and the attached terminals. It is a ledger.Observer.
 type Desk struct {
+	// Starting reports whether a link is about to connect, so that asks wait for it.
+	// It is set before the desk is used.
+	Starting func(protocol.Principal) bool
+
 	ctx     context.Context
 	realm   protocol.Realm
 	bus     Bus
@@ -60,6 +64,7 @@ type Desk struct {
 	changed    chan struct{}
 	attendance *attendance
 	returning  returning
+	memory     memory
 
 	// mu guards the maps, and every ask and terminal in them. It is taken on
 	// the ledger's loop, so it is never held while waiting for that.
@@ -75,7 +80,8 @@ type Desk struct {
 // It notes in attendedFile, unless that is empty, whether a terminal is attached.
 func New(ctx context.Context, realm protocol.Realm, bus Bus, l *ledger.Ledger, decider *decide.Decider, attendedFile string) *Desk {
 	return &Desk{
-		ctx: ctx, realm: realm, bus: bus, ledger: l, decider: decider, changed: make(chan struct{}, 1),
+		Starting: func(protocol.Principal) bool { return false },
+		ctx:      ctx, realm: realm, bus: bus, ledger: l, decider: decider, changed: make(chan struct{}, 1),
 		asks: map[protocol.IntentID]*ask{}, byReplyTo: map[string]*ask{}, terminals: map[string]*terminal{},
 		heldBytes: map[protocol.Principal]int{}, attendance: recallAttendance(attendedFile), returning: expectLinks(l.View().Principals),
 	}
@@ -96,6 +102,7 @@ func (d *Desk) Run() {
 				go d.rejudge(a)
 			}
 		case now := <-check.C:
+			d.linked()
 			if d.bus.Unsettled() {
 				continue
 			}
@@ -142,6 +149,7 @@ func (d *Desk) open() []*ask {
 
 // Loaded takes up the asks that the log holds open, and lets go of any others.
 func (d *Desk) Loaded(s *projection.State) {
+	d.memory.forget() // a prompt that came meanwhile may have taken back an earlier one
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for id, a := range d.asks {
@@ -172,6 +180,7 @@ func (d *Desk) Stored(evs []events.Verified) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for i := range evs {
+		d.memory.note(&evs[i].Event)
 		switch e := &evs[i]; data := e.Data.(type) {
 		case events.DecisionMade:
 			if a := d.asks[e.Intent]; a != nil {

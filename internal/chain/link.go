@@ -17,8 +17,8 @@ const maxLinkReply = 64 << 10
 // consult gives one link its turn, and returns once its verdict is stored or
 // the ask has ended.
 func (d *Desk) consult(a *ask, link protocol.Principal) {
-	shown, _, ok := d.show(a)
-	for ; a.ctx.Err() == nil && (!ok || d.mayReturn(a, link)); shown, _, ok = d.show(a) {
+	shown, _, ok := d.show(a, link)
+	for ; a.ctx.Err() == nil && (!ok || d.mayReturn(a, link)); shown, _, ok = d.show(a, link) {
 		d.pause(a, true)
 	}
 	if a.ctx.Err() != nil {
@@ -28,11 +28,12 @@ func (d *Desk) consult(a *ask, link protocol.Principal) {
 	if ruled.Note != "" && d.bus.Unsettled() { // the delay may have been the service's own
 		ruled = d.hear(a.ctx, link, shown)
 	}
+	ruled.Reason = withoutQuotes(ruled.Reason, shown.Prompts)
 	if ruled.Verdict == protocol.VerdictAllow {
 		d.refresh(a)
 	}
 	ruling := func(call *decide.ExaminedIntent) decide.Command {
-		return decide.LinkRuling{Call: call, LinkRuled: ruled, Shown: shown.Accesses}
+		return decide.LinkRuling{Call: call, LinkRuled: ruled, Shown: shown.Accesses, Told: shown.Undo}
 	}
 	for a.ctx.Err() == nil {
 		if d.submit(a, ruling) == nil {
@@ -66,7 +67,7 @@ func verdictOf(link protocol.Principal, data []byte, err error, took, timeout ti
 	case len(data) > maxLinkReply || json.Unmarshal(data, &reply) != nil:
 		ruled.Note = "its reply is not a verdict"
 	case reply.Verdict == protocol.VerdictAllow || reply.Verdict == protocol.VerdictDeny || reply.Verdict == protocol.VerdictDefer:
-		ruled.Verdict, ruled.Reason = reply.Verdict, reply.Reason
+		ruled.Verdict, ruled.Reason, ruled.Tokens = reply.Verdict, reply.Reason, reply.Tokens
 	default:
 		ruled.Note = "its verdict is not allow, deny or defer"
 	}
@@ -97,7 +98,7 @@ func (d *Desk) Reaches(link protocol.Principal) bool { return d.bus.Listening(d.
 
 // mayReturn reports whether a link is absent, but has time left to reconnect.
 func (d *Desk) mayReturn(a *ask, link protocol.Principal) bool {
-	return (d.inGrace(a) || d.returning.awaits(link)) && !d.Reaches(link)
+	return (d.inGrace(a) || d.returning.awaits(link) || d.Starting(link)) && !d.Reaches(link)
 }
 
 func (d *Desk) inGrace(a *ask) bool {

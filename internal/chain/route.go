@@ -23,7 +23,7 @@ const (
 // route offers the ask to the nearest terminals that acknowledge it or, if none
 // does, ends the chain without one. It reports whether to try again soon.
 func (d *Desk) route(a *ask) (again bool) {
-	shown, line, ok := d.show(a)
+	shown, line, ok := d.show(a, "")
 	if !ok {
 		return true
 	}

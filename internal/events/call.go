@@ -27,6 +27,7 @@ type AskOpened struct {
 	Lifted bool `json:"lifted,omitempty"`
 	// Held has the kinds of effect for which a window does not lift it.
 	Held []protocol.EffectKind `json:"held,omitempty" redact:"-"`
+	protocol.Undo
 	// Chain names the links to ask, in order.
 	Chain     []protocol.Principal `json:"chain,omitempty"`
 	ExpiresAt time.Time            `json:"expires_at"`
@@ -38,8 +39,9 @@ type LinkRuled struct {
 	Verdict protocol.LinkVerdict `json:"verdict"`
 	Reason  string               `json:"reason,omitempty"`
 	// Note says why the verdict is defer though the link did not say so.
-	Note       string  `json:"note,omitempty"`
-	DurationMS float64 `json:"duration_ms"`
+	Note       string          `json:"note,omitempty"`
+	DurationMS float64         `json:"duration_ms"`
+	Tokens     protocol.Tokens `json:"tokens,omitzero"`
 }
 
 // Where says what kind of place an ask is waiting at.

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/agent-authority/authority/internal/judge/access"
-	"github.com/agent-authority/authority/internal/judge/effects"
 	"github.com/agent-authority/authority/internal/ruleset"
 	"github.com/agent-authority/authority/protocol"
 )
@@ -30,7 +29,7 @@ func (c *Case) sift(at int, also []protocol.EffectKind) (held, confined []hold) 
 		return []hold{{check: at}}, nil
 	}
 	for _, e := range c.behind(k) {
-		if e.Kind == effects.Names || e.Guess && e.Path != nil && e.Path.OnDisk == protocol.PathMissing {
+		if harmless(e) {
 			continue
 		}
 		switch rule, named := findEffect(c.policy.window(), e), slices.Contains(also, e.Kind); {

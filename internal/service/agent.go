@@ -103,6 +103,13 @@ func (s *service) notice(r *request, body protocol.SessionRequest) (protocol.Not
 	})
 }
 
+func (s *service) prompt(r *request, body protocol.Prompt) (protocol.PromptWanted, error) {
+	if err := s.refreshPolicy(r.arrived); err != nil {
+		return protocol.PromptWanted{}, err
+	}
+	return s.desk.Prompt(r.by, body)
+}
+
 // do carries out a command that has no result.
 func (s *service) do(r *request, command decide.Command) (protocol.Done, error) {
 	return protocol.Done{}, s.ledger.Do(ledger.Step{By: r.by.Name, Command: command})

@@ -15,6 +15,7 @@ import (
 	"github.com/agent-authority/authority/internal/projection"
 	"github.com/agent-authority/authority/internal/service/notify"
 	"github.com/agent-authority/authority/internal/service/settings"
+	"github.com/agent-authority/authority/internal/service/supervisor"
 )
 
 type unobserved struct{}
@@ -25,7 +26,7 @@ func (unobserved) Stored([]events.Verified) {}
 // watching returns as much of a service as reads the policy, in an empty home.
 func watching(t *testing.T) *service {
 	s := &service{Config: Config{Home: home.Dir(t.TempDir()), Logger: slog.New(slog.DiscardHandler)}, decider: decide.New(redact.Key{})}
-	s.notifier = notify.New(notify.Config{}, s.Logger, nil)
+	s.notifier, s.links = notify.New(notify.Config{}, s.Logger, nil), supervisor.New(s.Home, s.enrolLink, s.Logger)
 	var err error
 	s.ledger, err = ledger.Open(t.Context(), ledger.Config{
 		Load:    func(context.Context) (*projection.State, error) { return projection.New(), nil },

@@ -50,6 +50,7 @@ var routes = map[protocol.Verb]route{
 	protocol.VerbCancel: {agents, typed((*service).cancel)},
 	protocol.VerbReport: {agents, typed((*service).report)},
 	protocol.VerbNotice: {agents, typed((*service).notice)},
+	protocol.VerbPrompt: {agents, typed((*service).prompt)},
 	protocol.VerbDisarm: {agents | operators, typed((*service).disarm)},
 	protocol.VerbAttach: {operators, typed((*service).attach)},
 	protocol.VerbAnswer: {operators, typed((*service).answer)},

@@ -25,6 +25,7 @@ import (
 	"github.com/agent-authority/authority/internal/service/monitor"
 	"github.com/agent-authority/authority/internal/service/notify"
 	"github.com/agent-authority/authority/internal/service/settings"
+	"github.com/agent-authority/authority/internal/service/supervisor"
 )
 
 // Config says how to run an authority.
@@ -69,6 +70,7 @@ type service struct {
 	ledger   *ledger.Ledger
 	desk     *chain.Desk
 	notifier *notify.Notifier
+	links    *supervisor.Supervisor
 	monitor  *monitor.Monitor
 	// node is nil for a single server.
 	node   *node
@@ -141,6 +143,7 @@ func (s *service) serve(ctx context.Context) error {
 		workers.Go(func() { s.node.serveTerms(ctx) })
 	} else {
 		workers.Go(func() { s.notify(ctx) })
+		workers.Go(func() { s.links.Run(ctx) })
 		if s.Ready != nil {
 			s.Ready(Started{Status: s.ownStatus(), Wrote: wrote})
 		}
@@ -172,5 +175,7 @@ func (s *service) assemble(ctx context.Context) (err error) {
 		reach.Peers, attendedFile = n.peers, ""
 	}
 	s.desk = chain.New(ctx, s.first.Realm, reach, s.ledger, s.decider, attendedFile)
+	s.links = supervisor.New(s.Home, s.enrolLink, s.Logger)
+	s.desk.Starting = s.links.Starting
 	return err
 }

@@ -1,7 +1,6 @@
 package service
 
 import (
-	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -14,7 +13,6 @@ import (
 	"github.com/agent-authority/authority/internal/ledger"
 	"github.com/agent-authority/authority/internal/ledger/decide"
 	"github.com/agent-authority/authority/internal/projection"
-	"github.com/agent-authority/authority/protocol"
 )
 
 func (s *service) statusOf(r *request, _ admin.None) (admin.Status, error) {
@@ -59,8 +57,10 @@ func (s *service) status(by projection.Principal) admin.Status {
 		status.Terminals = s.desk.Terminals()
 	}
 	status.Policy, status.Warnings = s.policyStatus()
+	var linkFaults []string
+	status.Links, linkFaults = s.linkStatus()
 	status.DiskFreeBytes, status.Metrics = s.diskFree(), s.metricsURL
-	status.Warnings = slices.Concat(s.warnings, diskWarnings(status.DiskFreeBytes, status.StoreBytes), status.Warnings, projectFaults, s.absentLinks(), s.notifier.Failures())
+	status.Warnings = slices.Concat(s.warnings, diskWarnings(status.DiskFreeBytes, status.StoreBytes), status.Warnings, projectFaults, linkFaults, s.notifier.Failures())
 	return status
 }
 
@@ -94,24 +94,4 @@ func (s *service) reload(r *request, _ admin.None) (admin.PolicyStatus, error) {
 		status.Problems = append(slices.Clone(status.Problems), fault.Error()+" (the last valid settings stay in force)")
 	}
 	return status, nil
-}
-
-// absentLinks warns of each link that the policy names and that asks pass by.
-func (s *service) absentLinks() (warnings []string) {
-	view := s.ledger.View()
-	for _, name := range s.decider.Links(view.Policy) {
-		var state string
-		switch link := view.Principals[name]; {
-		case link.Role != protocol.RoleLink:
-			state = fmt.Sprintf("has no credentials (`authority creds add %s --role link -o FILE` makes them)", name)
-		case !link.Live(s.Now()):
-			state = "has credentials that have ended"
-		case !s.desk.Reaches(name):
-			state = fmt.Sprintf("is not running (`authority link exec %s -- COMMAND` starts it)", name)
-		default:
-			continue
-		}
-		warnings = append(warnings, fmt.Sprintf("the policy names the link %q, which %s, so asks pass it by", name, state))
-	}
-	return warnings
 }

@@ -50,10 +50,11 @@ func (n *node) serveTerm(ctx context.Context, view *ledger.View) {
 	n.peers.Announce()
 	s.Logger.Info("leading the cluster", "node", n.member.Node)
 
-	var notifier sync.WaitGroup
-	notifying, stop := context.WithCancel(ctx)
-	notifier.Go(func() { s.notify(notifying) })
-	defer notifier.Wait()
+	var duties sync.WaitGroup
+	leading, stop := context.WithCancel(ctx)
+	duties.Go(func() { s.notify(leading) })
+	duties.Go(func() { s.links.Run(leading) })
+	defer duties.Wait()
 	defer stop()
 	for ; view.Fault == nil && view.Term == term; view = s.ledger.View() {
 		if !wait.On(ctx, view.Replaced) {

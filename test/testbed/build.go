@@ -27,9 +27,23 @@ func Bin(t testing.TB) string {
 	return dir
 }
 
-// built builds into a folder of the user's cache that is this checkout's own, where
+// BuildReviewer adds authority-reviewer to Bin. Its SDKs take minutes to compile, so
+// only the tests that run it wait for them.
+func BuildReviewer(t testing.TB) {
+	t.Helper()
+	if _, err := builtReviewer(); err != nil {
+		t.Fatal(err)
+	}
+}
+
+var (
+	built         = sync.OnceValues(func() (string, error) { return build("./cmd/authority", "./cmd/agent-shim") })
+	builtReviewer = sync.OnceValues(func() (string, error) { return build("./cmd/authority-reviewer") })
+)
+
+// build builds into a folder of the user's cache that is this checkout's own, where
 // the tests of every package find the programs already linked.
-var built = sync.OnceValues(func() (string, error) {
+func build(programs ...string) (string, error) {
 	module, err := exec.Command("go", "env", "GOMOD").Output()
 	if err != nil {
 		return "", fmt.Errorf("finding the module: %w", err)
@@ -43,27 +57,27 @@ var built = sync.OnceValues(func() (string, error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return "", err
 	}
-	lock := flock.New(filepath.Join(dir, ".lock"))
+	lock := flock.New(filepath.Join(dir, "."+filepath.Base(programs[0])+".lock"))
 	if _, err := lock.TryLockContext(context.Background(), 50*time.Millisecond); err != nil {
 		return "", err
 	}
 	defer lock.Close()
 
-	return dir, errors.Join(buildIfStale(root, dir), noteSources(root))
-})
+	return dir, errors.Join(buildIfStale(root, dir, programs), noteSources(root))
+}
 
 // buildIfStale leaves current programs alone. `go build` would touch them, and a
 // service that another package's test is running would then seem an older build.
-func buildIfStale(root, dir string) error {
+func buildIfStale(root, dir string, programs []string) error {
 	goTool := func(args ...string) ([]byte, error) {
-		cmd := exec.Command("go", args...)
+		cmd := exec.Command("go", append(args, programs...)...)
 		cmd.Dir, cmd.Env = root, append(os.Environ(), "CGO_ENABLED=0", "GOBIN="+dir)
 		return cmd.CombinedOutput()
 	}
-	if stale, err := goTool("list", "-buildvcs=false", "-f", "{{if .Stale}}{{.ImportPath}}{{end}}", "./cmd/..."); err == nil && len(stale) == 0 {
+	if stale, err := goTool("list", "-buildvcs=false", "-f", "{{if .Stale}}{{.ImportPath}}{{end}}"); err == nil && len(stale) == 0 {
 		return nil
 	}
-	if out, err := goTool("build", "-buildvcs=false", "-o", dir+"/", "./cmd/..."); err != nil {
+	if out, err := goTool("build", "-buildvcs=false", "-o", dir+"/"); err != nil {
 		return fmt.Errorf("building the programs: %w\n%s", err, out)
 	}
 	return nil

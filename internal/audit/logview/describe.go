@@ -73,7 +73,11 @@ func Describe(e *events.Event, zone *time.Location) (word, detail string) {
 		}
 		return "asks", d.Summary
 	case events.LinkRuled:
-		return "link", joined(": ", fmt.Sprintf("%s said %s after %.0f ms", d.Link, d.Verdict, d.DurationMS), d.Note, d.Reason)
+		said := fmt.Sprintf("%s said %s after %.0f ms", d.Link, d.Verdict, d.DurationMS)
+		if d.Tokens != (protocol.Tokens{}) {
+			said += fmt.Sprintf(" (%d tokens in, %d out)", d.Tokens.Input, d.Tokens.Output)
+		}
+		return "link", joined(": ", said, d.Note, d.Reason)
 	case events.AskOffered:
 		return "offered", offeredAt(d)
 	case events.CallReported:

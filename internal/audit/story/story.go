@@ -76,8 +76,9 @@ type Ask struct {
 	ExpiresAt  time.Time         `json:"expires_at"`
 	Accesses   []protocol.Access `json:"accesses"`
 	PersonOnly bool              `json:"person_only,omitempty"`
-	Links      []Link            `json:"links,omitempty"`
-	Offers     []Offer           `json:"offers,omitempty"`
+	protocol.Undo
+	Links  []Link  `json:"links,omitempty"`
+	Offers []Offer `json:"offers,omitempty"`
 }
 
 // Link is one link's verdict.

@@ -69,11 +69,39 @@ type Status struct {
 	// single server.
 	Node  int    `json:"node,omitempty"`
 	Nodes []Node `json:"nodes,omitempty"`
+	// Links are those that the policy or the settings name.
+	Links []Link `json:"links,omitempty"`
 	// You is the principal that asked.
 	You Principal `json:"you"`
 	// Warnings are faults that do not stop the service.
 	Warnings []string `json:"warnings,omitempty"`
 }
+
+// Link describes a link.
+type Link struct {
+	Name  protocol.Principal `json:"name"`
+	State LinkState          `json:"state"`
+	// InChain says that the policy names it, and Supervised that the service runs it.
+	InChain    bool `json:"in_chain"`
+	Supervised bool `json:"supervised"`
+	PID        int  `json:"pid,omitempty"`
+	Restarts   int  `json:"restarts,omitempty"`
+	// Fault is why it last ended, or could not be started.
+	Fault string `json:"fault,omitempty"`
+	// Verdicts counts them since the service started.
+	Verdicts map[protocol.LinkVerdict]int `json:"verdicts"`
+}
+
+// LinkState says whether asks reach a link.
+type LinkState string
+
+// The states.
+const (
+	LinkRunning    LinkState = "running"
+	LinkStarting   LinkState = "starting"   // its program runs, and has not connected
+	LinkRestarting LinkState = "restarting" // its program is down, and will be tried again
+	LinkAbsent     LinkState = "absent"     // it is started by hand, and is not connected
+)
 
 // PolicyStatus describes the policy in force. It is the result of VerbReload.
 type PolicyStatus struct {

@@ -11,9 +11,14 @@ import (
 
 // NewKey returns a new private nkey and its public half.
 func NewKey() (seed, public string, err error) {
-	raw := make([]byte, ed25519.SeedSize)
-	rand.Read(raw)
-	encoded, err := nkeys.EncodeSeed(nkeys.PrefixByteUser, raw)
+	var raw [ed25519.SeedSize]byte
+	rand.Read(raw[:])
+	return KeyFrom(raw)
+}
+
+// KeyFrom returns the private nkey that secret bytes stand for, and its public half.
+func KeyFrom(raw [ed25519.SeedSize]byte) (seed, public string, err error) {
+	encoded, err := nkeys.EncodeSeed(nkeys.PrefixByteUser, raw[:])
 	if err != nil {
 		return "", "", fmt.Errorf("making a key: %w", err)
 	}

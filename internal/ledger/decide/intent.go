@@ -194,7 +194,7 @@ func (t *turn) openAsk(j judged, chain []protocol.Principal) error {
 	about.Redacted = masked || maskedEffects || call.redacted
 	t.add(about, events.AskOpened{
 		Summary: call.summary, Accesses: accesses, Effects: clipped(effects),
-		PersonOnly: j.verdict.PersonOnly, Lifted: j.verdict.Action == protocol.Allow, Held: j.verdict.Held, Chain: chain,
+		PersonOnly: j.verdict.PersonOnly, Lifted: j.verdict.Action == protocol.Allow, Held: j.verdict.Held, Undo: call.found.Undo(), Chain: chain,
 		ExpiresAt: t.now.Add(time.Duration(t.state.Policy.Settings().AskTimeoutMS) * time.Millisecond),
 	})
 	return nil

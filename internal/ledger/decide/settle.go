@@ -62,8 +62,10 @@ func (c Rejudge) decide(t *turn) error {
 type LinkRuling struct {
 	Call *ExaminedIntent
 	events.LinkRuled
-	// Shown is the accesses that the link was given.
+	// Shown is the accesses that the link was given, and Told what it was told
+	// could be taken back.
 	Shown []protocol.Access
+	Told  protocol.Undo
 }
 
 func (c LinkRuling) decide(t *turn) error {
@@ -109,6 +111,8 @@ func (c LinkRuling) powerless(t *turn, v judge.Verdict) string {
 		return "a link may not allow a path that asks"
 	case !c.sawAll(v):
 		return "it was not shown every access that asks"
+	case !c.Told.Covers(c.Call.found.Undo()):
+		return "less of the call can be taken back than it was told"
 	}
 	return ""
 }

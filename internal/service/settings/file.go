@@ -15,6 +15,7 @@ import (
 	"github.com/agent-authority/authority/internal/base/nearest"
 	"github.com/agent-authority/authority/internal/base/textfile"
 	"github.com/agent-authority/authority/internal/base/visible"
+	"github.com/agent-authority/authority/protocol"
 )
 
 const (
@@ -30,12 +31,13 @@ type file struct {
 	path   string
 	keys   []string
 	values map[string]any // of type value, as viper takes them
+	links  map[protocol.Principal][]string
 	faults []error
 }
 
-// parseFile returns the file's settings by key: those that it could read, even
-// beside an error.
-func parseFile(path, text string, entries []setting) (map[string]any, error) {
+// parseFile returns the file's settings by key, and its links: those that it
+// could read, even beside an error.
+func parseFile(path, text string, entries []setting) (map[string]any, map[protocol.Principal][]string, error) {
 	var keys []string
 	for _, entry := range entries {
 		keys = append(keys, entry.key)
@@ -45,11 +47,11 @@ func parseFile(path, text string, entries []setting) (map[string]any, error) {
 	for _, width := range []int{2, 4, 8} {
 		f := &file{path: path, keys: keys, values: map[string]any{}}
 		if f.read(withBlanks(text, width)); len(f.faults) == 0 {
-			return f.values, nil
+			return f.values, f.links, nil
 		}
 		first = cmp.Or(first, f)
 	}
-	return first.values, errors.Join(first.faults...)
+	return first.values, first.links, errors.Join(first.faults...)
 }
 
 func (f *file) read(text string) {
@@ -136,6 +138,8 @@ func (f *file) group(prefix string, node *yaml.Node) {
 			return
 		case known >= 0:
 			f.setting(f.keys[known], pair[0], resolved(pair[1]))
+		case strings.HasPrefix(fold(written)+".", "links."):
+			f.link(strings.Split(written, ".")[1:], pair[0], resolved(pair[1]))
 		case len(f.under(written+".")) > 0:
 			f.group(written+".", pair[1])
 		default:
@@ -157,10 +161,17 @@ func (f *file) setting(key string, name, node *yaml.Node) {
 		f.failf(name, "%s is set twice, here and at %s; remove one", key, earlier.place)
 		return
 	}
-	given := value{place: f.place(name), text: node.Value, isList: node.Kind == yaml.SequenceNode}
+	if given, ok := f.value(key, name, node); ok {
+		f.values[key] = given
+	}
+}
+
+// value reads one text, or a list of them.
+func (f *file) value(key string, name, node *yaml.Node) (given value, ok bool) {
+	given = value{place: f.place(name), text: node.Value, isList: node.Kind == yaml.SequenceNode}
 	if !given.isList && !isText(node) {
 		f.failf(name, `%s takes a plain value; put quotes round one that starts with a symbol or holds ": "`, key)
-		return
+		return given, false
 	}
 	for _, item := range node.Content {
 		if item = resolved(item); !isText(item) {
@@ -169,7 +180,7 @@ func (f *file) setting(key string, name, node *yaml.Node) {
 			given.items = append(given.items, value{place: f.place(item), text: item.Value})
 		}
 	}
-	f.values[key] = given
+	return given, true
 }
 
 // unknown reports a key that is no setting, with the one most likely meant.

@@ -28,10 +28,12 @@ type Settings struct {
 	Autostart     bool
 	Ask           Ask
 	Link          Link
-	Guard         ruleset.GuardSettings
-	MaxStrikes    int
-	Notify        notify.Config
-	LogLevel      slog.Level
+	// Links has the command of each link that the service runs.
+	Links      map[protocol.Principal][]string
+	Guard      ruleset.GuardSettings
+	MaxStrikes int
+	Notify     notify.Config
+	LogLevel   slog.Level
 	// Warnings are faults that were passed over, each naming its place.
 	Warnings []string
 
@@ -105,8 +107,8 @@ func Read(dir home.Dir, flags *pflag.FlagSet) (Settings, error) {
 func parse(dir home.Dir, flags *pflag.FlagSet, text string) (Settings, error) {
 	s := Settings{text: text}
 	entries := table(&s)
-	inFile, err := parseFile(dir.Settings(), text, entries)
-	s.setsAny = len(inFile) > 0
+	inFile, links, err := parseFile(dir.Settings(), text, entries)
+	s.Links, s.setsAny = links, len(inFile)+len(links) > 0
 	faults := []error{err}
 	layers := viper.New()
 	faults = append(faults, layers.MergeConfigMap(inFile))

@@ -102,7 +102,7 @@ func parseLinkReply(output []byte) (protocol.LinkReply, error) {
 	}
 	switch reply.Verdict {
 	case protocol.VerdictAllow, protocol.VerdictDeny, protocol.VerdictDefer:
-		return protocol.LinkReply{Verdict: reply.Verdict, Reason: visible.Clip(reply.Reason, maxLinkReason)}, nil
+		return protocol.LinkReply{Verdict: reply.Verdict, Reason: visible.Clip(reply.Reason, maxLinkReason), Tokens: reply.Tokens}, nil
 	}
 	return protocol.LinkReply{}, errors.New(`the program's "verdict" is not allow, deny or defer`)
 }

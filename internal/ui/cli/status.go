@@ -13,6 +13,7 @@ import (
 	"github.com/agent-authority/authority/internal/base/version"
 	"github.com/agent-authority/authority/internal/base/visible"
 	"github.com/agent-authority/authority/internal/conn/admin"
+	"github.com/agent-authority/authority/protocol"
 )
 
 // notServing is what status prints in JSON when nothing answers.
@@ -84,6 +85,9 @@ func (a *app) printStatus(s admin.Status) {
 			count(s.Sessions, "session"), count(s.OpenAsks, "open ask"), count(s.Terminals, "terminal"),
 			count(s.Grants, "grant"), count(s.Windows, "yolo window"),
 		}, ", "))
+		for _, link := range s.Links {
+			t.row("link "+string(link.Name), linkRow(link))
+		}
 	}
 	t.flush()
 	for _, problem := range s.Policy.Problems {
@@ -92,6 +96,15 @@ func (a *app) printStatus(s admin.Status) {
 	for _, warning := range s.Warnings {
 		a.printf("warning: %s\n", visible.Line(warning))
 	}
+}
+
+func linkRow(link admin.Link) string {
+	state := string(link.State)
+	if link.Restarts > 0 {
+		state += " after " + count(link.Restarts, "restart")
+	}
+	return fmt.Sprintf("%s; %d allowed, %d denied, %d deferred", state,
+		link.Verdicts[protocol.VerdictAllow], link.Verdicts[protocol.VerdictDeny], link.Verdicts[protocol.VerdictDefer])
 }
 
 // printFaults writes a status's problems and warnings to standard error.

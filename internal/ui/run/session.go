@@ -65,7 +65,7 @@ func (s *Session) open(ctx context.Context) error {
 	s.ref = events.SessionRef{Principal: key.Name, ID: s.ID}
 	s.Name = s.ref.Short()
 	s.operatorFault = s.connectOperator(ctx)
-	return s.agent.Report(ctx, protocol.Report{Kind: protocol.ReportOpened, Intent: protocol.Intent{Session: s.ID, Host: "run", Wait: true}})
+	return s.agent.Report(ctx, protocol.Report{Kind: protocol.ReportOpened, Intent: protocol.Intent{Session: s.ID, Host: protocol.HostRun, Wait: true}})
 }
 
 func (s *Session) connectOperator(ctx context.Context) (err error) {

@@ -1,0 +1,227 @@
+package chain
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+	"unicode"
+
+	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/internal/ledger"
+	"github.com/agent-authority/authority/internal/projection"
+	"github.com/agent-authority/authority/protocol"
+)
+
+// The bounds of what is remembered for links.
+const (
+	maxSessions = 1000
+	maxPrompts  = 5
+	// promptLength is in characters.
+	promptLength = 4000
+)
+
+// memory holds what links are told of sessions, and counts their verdicts. It is
+// never stored: prompts must not reach a disk.
+type memory struct {
+	mu       sync.Mutex
+	sessions map[events.SessionRef]*remembered
+	verdicts map[protocol.Principal]map[protocol.LinkVerdict]int
+	// uses is a clock that ticks whenever a session is used.
+	uses uint64
+	// linked says that policy, the last one seen, names a link.
+	policy *projection.Policy
+	linked bool
+}
+
+type remembered struct {
+	prompts  []string
+	promptID string
+	recent   []protocol.RecentCall
+	denials  map[protocol.Principal]int
+	usedAt   uint64
+}
+
+// linked reports whether the policy names a link. If not, nothing is remembered.
+func (d *Desk) linked() bool {
+	m := &d.memory
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if policy := d.ledger.View().Policy; policy != m.policy {
+		if m.policy, m.linked = policy, len(d.decider.Links(policy)) > 0; !m.linked {
+			m.sessions = nil
+		}
+	}
+	return m.linked
+}
+
+// Prompt keeps what a person typed to one of by's sessions, if it is wanted.
+func (d *Desk) Prompt(by projection.Principal, p protocol.Prompt) (protocol.PromptWanted, error) {
+	if !d.linked() {
+		return protocol.PromptWanted{}, nil
+	}
+	var ref events.SessionRef
+	var users bool
+	err := d.ledger.Do(ledger.Step{Read: func(s *projection.State, now time.Time) (err error) {
+		ref, users, err = d.decider.Prompted(s, by, p, now)
+		return err
+	}})
+	if err != nil || !users {
+		return protocol.PromptWanted{}, err
+	}
+	text := shortened(d.decider.Mask(strings.TrimSpace(p.Text)))
+	m := &d.memory
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	s := m.use(ref)
+	wanted := p.ID == "" || p.ID != s.promptID
+	if wanted && text != "" {
+		s.prompts, s.promptID = last(append(s.prompts, text), maxPrompts), p.ID
+		clear(s.denials)
+	}
+	return protocol.PromptWanted{Wanted: wanted}, nil
+}
+
+// shortened keeps both ends of a long prompt: what is asked for stands before or
+// after what was pasted.
+func shortened(prompt string) string {
+	letters := []rune(prompt)
+	if len(letters) <= promptLength {
+		return prompt
+	}
+	return string(letters[:promptLength/2]) + " […] " + string(letters[len(letters)-promptLength/2:])
+}
+
+func last[T any](items []T, n int) []T { return slices.Delete(items, 0, max(0, len(items)-n)) }
+
+// use returns a session's entry, if need be in the place of the one least lately used.
+// The caller holds the lock.
+func (m *memory) use(ref events.SessionRef) *remembered {
+	if m.sessions == nil {
+		m.sessions = map[events.SessionRef]*remembered{}
+	}
+	m.uses++
+	s := m.sessions[ref]
+	if s == nil {
+		if len(m.sessions) >= maxSessions {
+			oldest, at := ref, m.uses
+			for other, s := range m.sessions {
+				if s.usedAt < at {
+					oldest, at = other, s.usedAt
+				}
+			}
+			delete(m.sessions, oldest)
+		}
+		s = &remembered{denials: map[protocol.Principal]int{}}
+		m.sessions[ref] = s
+	}
+	s.usedAt = m.uses
+	return s
+}
+
+func (m *memory) forget() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.sessions = nil
+}
+
+func (m *memory) note(e *events.Event) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	switch data := e.Data.(type) {
+	case events.SessionClosed:
+		delete(m.sessions, e.Ref())
+	case events.PolicyLoaded, events.PolicyTrusted:
+		m.policy, m.linked = nil, true // until the policy has been looked at
+	case events.LinkRuled:
+		if m.verdicts == nil {
+			m.verdicts = map[protocol.Principal]map[protocol.LinkVerdict]int{}
+		}
+		if m.verdicts[data.Link] == nil {
+			m.verdicts[data.Link] = map[protocol.LinkVerdict]int{}
+		}
+		m.verdicts[data.Link][data.Verdict]++
+	case events.DecisionMade:
+		if m.policy != nil && !m.linked {
+			return
+		}
+		s := m.use(e.Ref())
+		s.recent = last(append(s.recent, protocol.RecentCall{Summary: data.Summary, Result: data.Result, Resolution: data.Resolution}), protocol.MaxRecent)
+		switch data.Resolution {
+		case protocol.LinkDenied:
+			s.denials[data.By]++
+		case protocol.LinkApproved:
+			delete(s.denials, data.By)
+		case protocol.UserApproved, protocol.UserApprovedForSession, protocol.UserDenied, protocol.HostPrompt:
+			clear(s.denials)
+		}
+	}
+}
+
+// recall fills in what link is told of the first session of line. The prompts are
+// those of the highest session that has any.
+func (m *memory) recall(b *protocol.Briefing, line projection.Lineage, link protocol.Principal) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for i, ref := range line {
+		s := m.sessions[ref]
+		if s != nil && i == 0 {
+			b.Recent, b.Denials = slices.Clone(s.recent), s.denials[link]
+		}
+		if s != nil && len(s.prompts) > 0 {
+			b.Prompts = slices.Clone(m.use(ref).prompts)
+		}
+	}
+}
+
+// Verdicts counts a link's verdicts since the desk was made.
+func (d *Desk) Verdicts(link protocol.Principal) map[protocol.LinkVerdict]int {
+	d.memory.mu.Lock()
+	defer d.memory.mu.Unlock()
+	counts := map[protocol.LinkVerdict]int{protocol.VerdictAllow: 0, protocol.VerdictDeny: 0, protocol.VerdictDefer: 0}
+	maps.Copy(counts, d.memory.verdicts[link])
+	return counts
+}
+
+// withoutQuotes returns a link's reason, which is logged, without what it quotes of
+// the prompts: any four words in a row, or the whole of a shorter prompt that is more
+// than a "yes".
+func withoutQuotes(reason string, prompts []string) string {
+	const run, shortest = 4, 12
+	words := strings.Fields(reason)
+	said, quoted := bare(words), make([]bool, len(words))
+	for _, prompt := range prompts {
+		typed := bare(strings.Fields(prompt))
+		n, runs := min(run, len(typed)), map[string]bool{}
+		for i := 0; len(prompt) >= shortest && i+n <= len(typed); i++ {
+			runs[strings.Join(typed[i:i+n], " ")] = true
+		}
+		for i := 0; i+n <= len(said); i++ {
+			if runs[strings.Join(said[i:i+n], " ")] {
+				copy(quoted[i:], slices.Repeat([]bool{true}, n))
+			}
+		}
+	}
+	if !slices.Contains(quoted, true) {
+		return reason
+	}
+	var kept []string
+	for i, word := range words {
+		if !quoted[i] {
+			kept = append(kept, word)
+		} else if i == 0 || !quoted[i-1] {
+			kept = append(kept, "[the user's words]")
+		}
+	}
+	return strings.Join(kept, " ")
+}
+
+// bare returns words in lower case, without the marks around them.
+func bare(words []string) []string {
+	bared := make([]string, len(words))
+	for i, word := range words {
+		bared[i] = strings.ToLower(strings.TrimFunc(word, func(r rune) bool { return unicode.IsPunct(r) || unicode.IsSymbol(r) }))
+	}
+	return bared
+}
