@@ -20,6 +20,8 @@ type Report struct {
 	Kind ReportKind `json:"kind"`
 	Intent
 	Facts *Facts `json:"facts,omitempty"`
+	// ExitStatus, with ReportClosed, is that of the session's program.
+	ExitStatus *int `json:"exit_status,omitempty"`
 }
 
 // SessionRequest is the body of VerbNotice and VerbDisarm.

@@ -44,6 +44,8 @@ type SessionIdle struct {
 // SessionClosed ends a session.
 type SessionClosed struct {
 	Cause Cause `json:"cause"`
+	// ExitStatus is that of the session's program, if it was reported.
+	ExitStatus *int `json:"exit_status,omitempty"`
 }
 
 // GrantID is a grant's ULID.

@@ -39,6 +39,9 @@ ask: git checkout -p
 ask: docker exec app python3 -c 1
 ask: agent-shim unconfined -- python3 -c 1
 ask: agent-shim unconfined -- ls
+confined: agent-shim confined 0123456789abcdef0123 -- bash -c 'python3 -c 1'
+ask: /opt/bin/agent-shim confined 0123456789abcdef0123 -- git push
+deny: agent-shim confined 0123456789abcdef0123 -- cat .env
 deny: frobnicate .env
 deny: grep -rn API_KEY . && git push`)
 }

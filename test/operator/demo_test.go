@@ -17,7 +17,7 @@ func hostile(t *testing.T) *testbed.Bed {
 	b := testbed.New(t)
 	b.Write(b.Home.Policy(), `{"permission": {"*": "deny"}}`)
 	b.Write(b.Dir+"/tmp/.keep", "")
-	return b.With("PATH=", "TMPDIR="+b.Dir+"/tmp", "AUTHORITY_CREDS=/none", "AUTHORITY_OPERATOR_CREDS=/none",
+	return b.With("TMPDIR="+b.Dir+"/tmp", "AUTHORITY_CREDS=/none", "AUTHORITY_OPERATOR_CREDS=/none",
 		"AUTHORITY_ASK_TIMEOUT=junk", "AUTHORITY_PARENT_SESSION=other/s")
 }
 
@@ -48,7 +48,8 @@ func TestDemo(t *testing.T) {
 		t.Fatal(result)
 	}
 	wantIn(t, result.Stdout, "from subagent releaser", "$ authority log",
-		"policy_allow", "policy_deny", "link_denied", "link_approved", "user_approved_for_session", "session_approved")
+		"policy_allow", "policy_deny", "link_denied", "link_approved", "user_approved_for_session", "session_approved",
+		"holds it back", "restore  plan.md", "A week of work")
 	wantNothingLeft(b, demo.Cmd.Process.Pid)
 
 	calls := testbed.Parse[[]protocol.Decision](t, b.Run("demo", "--json"))

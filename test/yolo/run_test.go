@@ -10,8 +10,8 @@ import (
 
 	"github.com/creack/pty"
 
+	"github.com/agent-authority/authority/internal/audit/summary"
 	"github.com/agent-authority/authority/internal/conn/creds"
-	"github.com/agent-authority/authority/internal/ui/run"
 	"github.com/agent-authority/authority/protocol"
 	"github.com/agent-authority/authority/test/testbed"
 )
@@ -147,7 +147,7 @@ func TestRunNests(t *testing.T) {
 	b := serving(t, "")
 	result := b.Try("run", "--json", "--yolo", "1h", "--", "authority", "run", "--", "agent-shim", "exec", "--", "true")
 	lines := strings.Split(strings.TrimSpace(result.Stderr), "\n")
-	equal(t, "auto-approved", testbed.Parse[run.Summary](t, lines[len(lines)-1]).AutoApproved.Count, 1)
+	equal(t, "auto-approved", testbed.Parse[summary.Summary](t, lines[len(lines)-1]).AutoApproved.Count, 1)
 }
 
 func TestRunWithNamedCredentials(t *testing.T) {

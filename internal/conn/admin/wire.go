@@ -101,8 +101,10 @@ type Session struct {
 	Idle     bool      `json:"idle"`
 	OpenedAt time.Time `json:"opened_at"`
 	LastAt   time.Time `json:"last_at"`
-	Calls    int       `json:"calls"`
-	Yolo     Yolo      `json:"yolo"`
+	// EndedAt is set only in a list that is read from the log.
+	EndedAt *time.Time `json:"ended_at,omitempty"`
+	Calls   int        `json:"calls"`
+	Yolo    Yolo       `json:"yolo"`
 }
 
 // AsksRequest asks for the open asks from one on. They may be large, so they

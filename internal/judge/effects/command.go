@@ -224,8 +224,12 @@ func (c *command) noteMade(name string, how making) {
 	c.made[name] = how
 }
 
-// noteBuilt notes the files that a command makes of the project's own code.
+// noteBuilt notes the files that a command makes of the project's own code, or downloads.
 func (c *command) noteBuilt(own []Effect) {
+	if slices.ContainsFunc(own, fetches) {
+		c.noteWrites(own, downloaded)
+		return
+	}
 	if !slices.ContainsFunc(own, func(e Effect) bool { return e.Kind == protocol.RunsProject && e.By == c.run }) || c.here() != Project {
 		return
 	}
@@ -235,9 +239,13 @@ func (c *command) noteBuilt(own []Effect) {
 	}) {
 		return
 	}
+	c.noteWrites(own, built)
+}
+
+func (c *command) noteWrites(own []Effect, how making) {
 	for _, e := range own {
 		if name, known := c.absolute(e.Arg); known && e.Kind == protocol.Writes {
-			c.noteMade(name, built)
+			c.noteMade(name, how)
 		}
 	}
 }

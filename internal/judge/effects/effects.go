@@ -136,6 +136,7 @@ func Of(line *shell.Line, root string, catalogue *programs.Catalogue, m Machine)
 	r := &reader{Machine: m, catalogue: catalogue, root: root, home: m.Facts().Home, units: line.Units}
 	r.found.Effects = make([]Effect, 0, len(line.Args)+len(line.Units))
 	r.readLine(line, setting{})
+	r.markDownloads()
 	return r.found, r.err
 }
 
@@ -165,6 +166,7 @@ const (
 	notMade making = iota
 	madeFolder
 	built // from the project's own code
+	downloaded
 )
 
 // setting is what a command inherits from those that run it.

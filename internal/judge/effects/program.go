@@ -122,6 +122,8 @@ func (c *command) ownCode(file programs.Arg, args []programs.Arg) {
 	switch area := c.Area(path.Clean(name)); {
 	case !known || file.Unknown:
 		c.unknown("it runs a file that is not known")
+	case c.made[name] == downloaded:
+		c.add(Effect{Kind: protocol.RunsDownload, Opaque: true})
 	case area == Project, area == Scratch && c.made[name] == built:
 		c.projectScript(file.Text, args)
 		return
@@ -166,6 +168,27 @@ func (c *command) runsInput() {
 		kind = protocol.RunsDownload
 	}
 	c.add(Effect{Kind: kind, Opaque: true})
+}
+
+// fetches reports whether an effect brings something from another machine's address.
+func fetches(e Effect) bool {
+	return e.Kind == protocol.Reaches && strings.ContainsAny(e.Target, ".$") && !programs.IsLoopback(e.Target)
+}
+
+// markDownloads names the code that comes from a substitution which fetches it, as in sh -c "$(curl …)".
+func (r *reader) markDownloads() {
+	for _, fetch := range r.found.Effects {
+		if !fetches(fetch) || !r.spend(len(r.found.Effects)/bytesPerStep) {
+			continue
+		}
+		for i := range r.found.Effects {
+			e, text := &r.found.Effects[i], fetch.By.Written()
+			hidden := e.Kind == protocol.RunsInline || e.Kind == protocol.Unknown && e.Opaque
+			if hidden && (strings.Contains(e.By.Written(), "("+text) || strings.Contains(e.By.Written(), "`"+text)) {
+				e.Kind, e.Target, e.Opaque = protocol.RunsDownload, "", true
+			}
+		}
+	}
 }
 
 // runsTool adds the running of a tool by its name, as under npx or bundle exec.

@@ -95,7 +95,7 @@ func (c RevokePrincipal) decide(t *turn) error {
 	holds, closed := holding(t.state), 0
 	for _, ref := range slices.SortedFunc(maps.Keys(t.state.Sessions), projection.CompareRefs) {
 		if ref.Principal == c.Name && (holds[ref] || closed < closingsAtOnce) {
-			t.closeSession(c.By, ref, events.CauseClosed)
+			t.closeSession(c.By, ref, events.SessionClosed{Cause: events.CauseClosed})
 			closed++
 		}
 	}

@@ -137,7 +137,7 @@ func (c Report) decide(t *turn) error {
 		}
 	case protocol.ReportClosed:
 		if session != nil {
-			t.closeSession(c.By.Name, ref, events.CauseManual)
+			t.closeSession(c.By.Name, ref, events.SessionClosed{Cause: events.CauseManual, ExitStatus: c.ExitStatus})
 		}
 	case protocol.ReportRan:
 		if session != nil {
@@ -174,7 +174,7 @@ func (c Report) ran(t *turn, ref events.SessionRef, session *projection.Session)
 
 // closeSession ends a session with its asks, grants and window, so that nothing
 // is carried over if its id is opened again.
-func (t *turn) closeSession(by protocol.Principal, ref events.SessionRef, cause events.Cause) {
+func (t *turn) closeSession(by protocol.Principal, ref events.SessionRef, closed events.SessionClosed) {
 	for _, ask := range t.state.Asks(func(c *projection.OpenIntent) bool { return c.Session == ref }) {
 		t.deny(by, ask, protocol.Cancelled, "The session ended while this call waited for an answer.")
 	}
@@ -186,5 +186,5 @@ func (t *turn) closeSession(by protocol.Principal, ref events.SessionRef, cause 
 	if t.state.Windows[ref] != nil {
 		t.add(on(by, ref), events.YoloDisarmed{Cause: events.CauseClosed})
 	}
-	t.add(on(by, ref), events.SessionClosed{Cause: cause})
+	t.add(on(by, ref), closed)
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agent-authority/authority/internal/base/duration"
-	"github.com/agent-authority/authority/internal/base/visible"
 	"github.com/agent-authority/authority/internal/conn/transport"
 	"github.com/agent-authority/authority/internal/ui/run"
 )
@@ -19,7 +18,8 @@ func (a *app) runCommand() *cobra.Command {
 		Short: "Run an agent in a session of its own, and sum up what it did",
 		Long: "Open a session and run CMD under it, passing on signals and the exit code. Asks\n" +
 			"that are left wait for a person. When CMD ends, close the session and print, on\n" +
-			"standard error, what was auto-approved and denied.",
+			"standard error, what changed, what was auto-approved, held back and denied, and how\n" +
+			"to undo it all.",
 		Example: "  authority run --yolo 4h -- claude -p 'fix the failing tests'",
 		RunE:    a.runJob,
 	}
@@ -85,7 +85,7 @@ func (a *app) runJob(cmd *cobra.Command, argv []string) (err error) {
 	if err != nil {
 		a.warnf("error: %v", err)
 	}
-	if a.closeJob(ctx, session, span > 0) {
+	if session.ExitStatus = &status; a.closeJob(ctx, session, span > 0) {
 		if err := session.CloseDescendants(ctx); err != nil {
 			a.warnf("warning: the sessions below %s could not be closed: %v", session.Name, err)
 		}
@@ -119,34 +119,5 @@ func (a *app) sumUp(ctx context.Context, session *run.Session) {
 	}
 	out := *a
 	out.stdout = a.stderr
-	_ = show(&out, summary, func() { out.printJobSummary(summary) }) // nowhere is left to report a failure
-}
-
-func (a *app) printJobSummary(s run.Summary) {
-	a.printf("authority: %s is closed: %s, %d auto-approved, %d denied\n",
-		s.Session, count(s.Calls, "call"), s.AutoApproved.Count, s.Denied.Count)
-	for _, end := range s.Disarms {
-		a.printf("yolo was disarmed early (%s) at %s\n", end.Cause, stamp(end.At))
-	}
-	a.printJobCalls("auto-approved", s.AutoApproved)
-	a.printJobCalls("denied", s.Denied)
-}
-
-func (a *app) printJobCalls(heading string, calls run.Calls) {
-	if calls.Count == 0 {
-		return
-	}
-	a.printf("%s:\n", heading)
-	listed := 0
-	for _, call := range calls.Listed {
-		listed += call.Times
-		a.printf("  %4dx %s", call.Times, visible.Line(call.Summary))
-		if call.Resolution != "" {
-			a.printf("  [%s]", call.Resolution)
-		}
-		a.printf("\n")
-	}
-	if more := calls.Count - listed; more > 0 {
-		a.printf("  and %d more; see `authority log`\n", more)
-	}
+	_ = out.showSummary(ctx, summary) // nowhere is left to report a failure
 }

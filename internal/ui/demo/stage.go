@@ -59,8 +59,10 @@ func (s *stage) furnish() error {
 	authority := home.Dir(filepath.Join(dir, ".authority"))
 	// Nothing else is inherited, so no setting or credentials of the user's apply.
 	s.env = []string{"HOME=" + dir, "AUTHORITY_HOME=" + string(authority), "AUTHORITY_NOTIFY_DESKTOP_ENABLED=false"}
-	if zone, ok := os.LookupEnv("TZ"); ok {
-		s.env = append(s.env, "TZ="+zone)
+	for _, name := range []string{"TZ", "PATH"} {
+		if value, ok := os.LookupEnv(name); ok {
+			s.env = append(s.env, name+"="+value)
+		}
 	}
 	return errors.Join(
 		os.MkdirAll(filepath.Join(s.project, ".git"), 0o700),

@@ -1,6 +1,9 @@
 package demo
 
 import (
+	"cmp"
+	"os"
+	"os/exec"
 	"path/filepath"
 
 	"github.com/agent-authority/authority/internal/base/jsonout"
@@ -51,6 +54,9 @@ func (t *teller) story() {
 	t.ask(releaser, "git push origin fix-docs", protocol.SessionApproved)
 	t.ask(releaser, "git push --force origin main", protocol.PolicyDeny)
 
+	t.scene("A yolo window lifts what can be undone, and holds back the rest.")
+	t.night(coder)
+
 	t.scene("Each decision was in the log before its agent heard it.")
 	t.show("log", "--session", string(coder.session))
 
@@ -58,6 +64,32 @@ func (t *teller) story() {
 	t.quote("authority serve             start the authority\n" +
 		"agent-shim install claude   put an agent under it\n" +
 		"authority attend            answer the calls that ask\n")
+}
+
+// night has an agent lose a file, which the demo has made and removes itself, and gets it back.
+func (t *teller) night(who agent) {
+	if _, err := exec.LookPath("git"); err != nil {
+		t.say("   This takes git, which is not installed.")
+		return
+	}
+	plan := filepath.Join(t.project, "plan.md")
+	t.do(func() error { return os.WriteFile(plan, []byte("A week of work, never committed.\n"), 0o600) })
+	t.say("   $ authority yolo on 8h")
+	t.do(func() error {
+		_, err := t.run("yolo", "on", "8h", "--session", string(who.session))
+		return err
+	})
+	t.ask(who, "terraform destroy", protocol.ConfirmationUnavailable)
+	t.ask(who, "git clean -fd", protocol.AutoApproved)
+	t.do(func() error { return os.Remove(plan) })
+	t.say("     That would take plan.md, so the demo removes it. In the morning:\n")
+	t.show("undo", "--yes")
+	t.do(func() error {
+		text, err := os.ReadFile(plan)
+		t.say("   $ cat plan.md")
+		t.quote(string(text))
+		return cmp.Or(err, t.err)
+	})
 }
 
 // credentials makes a principal, and returns the environment that acts as it.

@@ -1,5 +1,4 @@
-// Package run is what `authority run` is made of: a session, a process that
-// runs under it, and the summary of what the session's tree was allowed.
+// Package run is what `authority run` is made of: a session, and a process that runs under it.
 package run
 
 import (
@@ -11,6 +10,7 @@ import (
 	"github.com/oklog/ulid/v2"
 
 	"github.com/agent-authority/authority/client"
+	"github.com/agent-authority/authority/internal/audit/summary"
 	"github.com/agent-authority/authority/internal/conn/admin"
 	"github.com/agent-authority/authority/internal/conn/creds"
 	"github.com/agent-authority/authority/internal/conn/transport"
@@ -27,6 +27,9 @@ type Session struct {
 	ID protocol.SessionID
 	// Name is what an operator calls it.
 	Name protocol.SessionID
+
+	// ExitStatus is reported with the session's end, if it is set by then.
+	ExitStatus *int
 
 	ref      events.SessionRef
 	agent    *client.Client
@@ -95,7 +98,7 @@ func (s *Session) Arm(ctx context.Context, span time.Duration, also []protocol.E
 func (s *Session) Close(ctx context.Context, waiting func()) error {
 	deadline := time.Now().Add(closeWaitLimit)
 	for first := true; ; first = false {
-		err := s.reportClosed(ctx, s.ID)
+		err := s.reportClosed(ctx, s.ID, s.ExitStatus)
 		if !transport.IsUnavailable(err) || time.Now().After(deadline) {
 			return err
 		}
@@ -124,7 +127,7 @@ func (s *Session) CloseDescendants(ctx context.Context) error {
 	for queue := children[s.Name]; len(queue) > 0; queue = append(queue[1:], children[queue[0].Name]...) {
 		// Nobody resumes the session of one call, and a delegate's is not ours to close.
 		if child := queue[0]; !child.OneCall && child.Principal == s.ref.Principal {
-			if err := s.reportClosed(ctx, child.ID); err != nil {
+			if err := s.reportClosed(ctx, child.ID, nil); err != nil {
 				return err
 			}
 		}
@@ -132,8 +135,23 @@ func (s *Session) CloseDescendants(ctx context.Context) error {
 	return nil
 }
 
-func (s *Session) reportClosed(ctx context.Context, id protocol.SessionID) error {
-	return s.agent.Report(ctx, protocol.Report{Kind: protocol.ReportClosed, Intent: protocol.Intent{Session: id}})
+func (s *Session) reportClosed(ctx context.Context, id protocol.SessionID, status *int) error {
+	return s.agent.Report(ctx, protocol.Report{Kind: protocol.ReportClosed, Intent: protocol.Intent{Session: id}, ExitStatus: status})
+}
+
+// Summary reads the log from where the session began.
+func (s *Session) Summary(ctx context.Context) (*summary.Summary, error) {
+	if s.operatorFault != nil {
+		return nil, s.operatorFault
+	}
+	sum := summary.Of(s.Name)
+	return sum, s.operator.Read(ctx, s.after, func(line []byte) error {
+		e, err := events.Decode(line)
+		if err == nil {
+			sum.Add(&e)
+		}
+		return err
+	})
 }
 
 // Release ends the connections, and leaves the session as it is.
