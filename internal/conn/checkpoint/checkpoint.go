@@ -91,9 +91,10 @@ func End(ctx context.Context, dir home.Dir, _ string, session protocol.SessionID
 		if s.Lock(ctx) != nil {
 			continue
 		}
-		if sessions, err := s.readMark(session); err == nil {
-			if state, err := s.save(ctx, walker{}); err == nil {
-				_ = s.Record(ctx, state, Entry{Sessions: sessions, End: true})
+		if ending := s.openBelow(session); len(ending) > 0 {
+			state, err := s.save(ctx, walker{})
+			for i := 0; i < len(ending) && err == nil; i++ {
+				err = s.Record(ctx, state, Entry{Sessions: ending[i], End: true})
 			}
 		}
 		s.Unlock()

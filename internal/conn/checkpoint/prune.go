@@ -8,10 +8,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/agent-authority/authority/internal/base/wholefile"
+	"github.com/agent-authority/authority/protocol"
 )
 
 // pruneIfDue prunes once a day, and whenever a twentieth of the limit has been written.
@@ -95,14 +95,14 @@ func (s *Store) prune(ctx context.Context, now time.Time) {
 // what undoes it all, so it counts as no older than the session's last.
 func lastUses(entries []Entry) []time.Time {
 	uses := make([]time.Time, len(entries))
-	first := map[string]int{}
+	first := map[protocol.SessionID]int{}
 	for i, e := range entries {
 		uses[i] = e.At
 		for _, session := range e.Sessions {
-			if _, seen := first[bare(session)]; !seen {
-				first[bare(session)] = i
+			if _, seen := first[session]; !seen {
+				first[session] = i
 			}
-			uses[first[bare(session)]] = e.At.Add(time.Nanosecond)
+			uses[first[session]] = e.At.Add(time.Nanosecond)
 		}
 	}
 	return uses
@@ -148,10 +148,9 @@ func (s *Store) keepOnly(ctx context.Context, entries []Entry) {
 	if wholefile.Replace(s.path("log"), log) != nil || wholefile.Replace(s.path("git/packed-refs"), refs) != nil {
 		return
 	}
-	files, _ := os.ReadDir(s.folder)
-	for _, file := range files {
-		if strings.HasPrefix(file.Name(), "open-") && !marks[file.Name()] {
-			_ = os.Remove(s.path(file.Name()))
+	for _, mark := range s.marks() {
+		if !marks[mark] {
+			_ = os.Remove(s.path(mark))
 		}
 	}
 	s.sweep()

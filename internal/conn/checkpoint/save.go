@@ -185,7 +185,7 @@ func (s *Store) load(root *os.Root, f *File, data *bytes.Buffer) {
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		f.Kind = vanished
-	case err != nil || int64(data.Len()) > s.limits.file:
+	case err != nil || f.Kind == Regular && int64(data.Len()) > s.limits.file:
 		// Whether git tracks it is not known here, so it may.
 		if *f = (File{Path: f.Path, Kind: Unreadable, tracked: true}); err == nil {
 			f.Kind = TooLarge

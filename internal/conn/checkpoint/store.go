@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -57,12 +58,14 @@ type Entry struct {
 
 // Of reports whether the entry is of a session or of one below it.
 func (e Entry) Of(session protocol.SessionID) bool {
-	return slices.ContainsFunc(e.Sessions, func(s protocol.SessionID) bool { return bare(s) == bare(session) })
+	return slices.ContainsFunc(e.Sessions, func(s protocol.SessionID) bool { return same(s, session) })
 }
 
-// bare drops the principal from PRINCIPAL/ID: a client does not know its own.
-func bare(session protocol.SessionID) string {
-	return string(session[strings.LastIndexByte(string(session), '/')+1:])
+// same takes ID and PRINCIPAL/ID for one session, since a client does not know its principal.
+func same(a, b protocol.SessionID) bool {
+	_, idOfA, _ := strings.Cut(string(a), "/")
+	_, idOfB, _ := strings.Cut(string(b), "/")
+	return a != "" && b != "" && (a == b || idOfA == string(b) || idOfB == string(a))
 }
 
 func digest(text string) string {
@@ -187,12 +190,14 @@ func (s *Store) Record(ctx context.Context, state State, e Entry) error {
 	}
 	// Without its mark a session's end is not noted, which costs only warnings.
 	for i, session := range e.Sessions {
-		if mark := s.path(openMark(session)); e.End {
-			_ = os.Remove(mark)
+		mark := openMark(session)
+		if e.End {
+			_ = os.Remove(s.path(mark))
 			break
-		} else if _, err := s.readMark(session); err != nil {
+		}
+		if !slices.Equal(s.readMark(mark), e.Sessions[i:]) {
 			text, _ := json.Marshal(e.Sessions[i:])
-			_ = os.WriteFile(mark, text, 0o600)
+			_ = os.WriteFile(s.path(mark), text, 0o600)
 		}
 	}
 	return nil
@@ -204,15 +209,37 @@ func (e Entry) line() []byte {
 	return append([]byte("\n"), text...)
 }
 
-func openMark(session protocol.SessionID) string { return "open-" + digest(bare(session)) }
+// openMark is the same with and without the principal.
+func openMark(session protocol.SessionID) string {
+	return "open-" + digest(path.Base(string(session)))
+}
 
-// readMark returns an open session and its ancestors.
-func (s *Store) readMark(session protocol.SessionID) (sessions []protocol.SessionID, err error) {
-	text, err := os.ReadFile(s.path(openMark(session)))
-	if err == nil {
-		err = json.Unmarshal(text, &sessions)
+// readMark returns the session that a mark stands for, and its ancestors.
+func (s *Store) readMark(mark string) (sessions []protocol.SessionID) {
+	text, _ := os.ReadFile(s.path(mark))
+	_ = json.Unmarshal(text, &sessions) // a mark that is missing or torn stands for none
+	return sessions
+}
+
+func (s *Store) marks() (names []string) {
+	files, _ := os.ReadDir(s.folder)
+	for _, file := range files {
+		if strings.HasPrefix(file.Name(), "open-") {
+			names = append(names, file.Name())
+		}
 	}
-	return sessions, err
+	return names
+}
+
+// openBelow returns the marks of a session and of those below it, the deepest first.
+func (s *Store) openBelow(session protocol.SessionID) (open [][]protocol.SessionID) {
+	for _, mark := range s.marks() {
+		if sessions := s.readMark(mark); (Entry{Sessions: sessions}).Of(session) {
+			open = append(open, sessions)
+		}
+	}
+	slices.SortFunc(open, func(a, b []protocol.SessionID) int { return len(b) - len(a) })
+	return open
 }
 
 // Entries returns the log, oldest first, with only the last entry of each call.

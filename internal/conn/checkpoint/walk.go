@@ -193,7 +193,7 @@ func (w *walker) entry(ctx context.Context, parent int, name string, f File, rep
 		w.leave(f, TooMany, nil)
 	case f.Kind == Folder:
 		return w.folder(ctx, parent, name, f, repo, output)
-	case st.Size > w.limits.file:
+	case f.Kind == Regular && st.Size > w.limits.file:
 		w.leave(f, TooLarge, repo)
 	case f.Kind == Regular && (st.Uid != w.user || st.Mode&unix.S_IRUSR == 0) && errors.Is(unix.Faccessat(parent, name, unix.R_OK, 0), unix.EACCES):
 		w.leave(f, Unreadable, repo)

@@ -122,6 +122,8 @@ func (a *app) commands() []*cobra.Command {
 		a.notifyCommand(),
 		a.yoloCommand(),
 		a.runCommand(),
+		a.changesCommand(),
+		a.undoCommand(),
 		a.doctorCommand(),
 		a.demoCommand(),
 		a.hostCommand(),
