@@ -12,6 +12,7 @@ import (
 type lifter struct {
 	ruleset.Lifts
 	home, root string
+	arguments  ruleset.Arguments
 	used       []string
 	byYolo     bool
 }
@@ -37,7 +38,7 @@ func (l *lifter) answer(k *check) JudgedAccess {
 }
 
 func (l *lifter) lift(k *check, rule *ruleset.Rule, direction ruleset.Direction) ruleset.Match {
-	q := ruleset.Query{Surface: k.surface, Direction: direction}
+	q := ruleset.Query{Surface: k.surface, Direction: direction, Arguments: l.arguments}
 	if k.kind == KindGuard || k.kind == KindUnseen {
 		return ruleset.Lifts{}.Lift(rule, l.home, q)
 	}

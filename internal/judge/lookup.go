@@ -54,7 +54,7 @@ func (k *check) directions() []ruleset.Direction {
 }
 
 func (c *Case) lookUp(set *ruleset.Set, k *check, direction ruleset.Direction) *ruleset.Rule {
-	q := ruleset.Query{Surface: k.surface, Direction: direction}
+	q := ruleset.Query{Surface: k.surface, Direction: direction, Arguments: c.call.MCPArguments}
 	var room spellings
 	switch {
 	case k.path != nil:

@@ -53,3 +53,11 @@ func (c *Case) examineUnseen() {
 		c.checks = append([]check{unseen}, c.checks...)
 	}
 }
+
+func (c *Case) lacksArgument(grants []ruleset.Grant) bool {
+	args := c.call.MCPArguments
+	return args != nil && (slices.ContainsFunc(grants, func(g ruleset.Grant) bool { return args.Lacks(g.Surface, g.Pattern, c.call.Targets[0]) }) ||
+		slices.ContainsFunc(c.policy.sets, func(set *ruleset.Set) bool {
+			return slices.ContainsFunc(set.Rules(), func(r ruleset.Rule) bool { return args.Lacks(r.Surface, r.Pattern, c.call.Targets[0]) })
+		}))
+}

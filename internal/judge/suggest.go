@@ -150,7 +150,7 @@ func (c *Case) suggestPath(k *check) []protocol.GrantPattern {
 }
 
 func (c *Case) suggestMCP(k *check, rule *ruleset.Rule) protocol.GrantPattern {
-	pattern := ruleset.Compile(rule.Pattern, c.policy.home)
+	pattern := ruleset.Compile(rule.Name(), c.policy.home)
 	target := k.targets[max(0, slices.IndexFunc(k.targets, pattern.Match))]
 	cut := strings.IndexByte(target, ':')
 	if cut < 1 {

@@ -68,6 +68,8 @@ type Verdict struct {
 
 	// Effects is what the call does.
 	Effects []protocol.Effect
+	// LacksArgument says that a rule or a grant names an argument whose value was left out.
+	LacksArgument bool
 
 	// The rest is set only for an ask.
 	// Asking lists the accesses that ask. One has no Grants if only a person may allow it.
@@ -93,7 +95,7 @@ func (v *Verdict) Suggestion() (protocol.GrantPattern, bool) {
 func (c *Case) Verdict(l ruleset.Lifts) Verdict {
 	l.Yolo = l.Yolo || c.policy.trusted.YoloMode()
 	v := c.verdict(l)
-	v.Effects = c.Effects()
+	v.Effects, v.LacksArgument = c.Effects(), c.lacksArgument(l.Grants)
 	return v
 }
 
@@ -104,7 +106,7 @@ func (c *Case) WithoutYolo(l ruleset.Lifts) Verdict {
 }
 
 func (c *Case) verdict(l ruleset.Lifts) Verdict {
-	lifter := lifter{Lifts: l, home: c.policy.home, root: c.call.Root}
+	lifter := lifter{Lifts: l, home: c.policy.home, root: c.call.Root, arguments: c.call.MCPArguments}
 	if c.trip != nil && c.policy.guard.On(lifter.Yolo) {
 		return c.guardVerdict()
 	}

@@ -49,7 +49,7 @@ func (l Lifts) Lift(rule *Rule, home string, q Query, values ...Value) Match {
 		return m
 	}
 	for _, grant := range slices.Backward(l.Grants) {
-		if (grant.Surface == q.Surface || grant.Surface == q.Direction.On(q.Surface)) && l.covers(grant, home, values) {
+		if (grant.Surface == q.Surface || grant.Surface == q.Direction.On(q.Surface)) && l.covers(grant, home, q.Arguments, values) {
 			return Match{Action: protocol.Allow, Pattern: grant.Pattern, Origin: protocol.OriginSession, Rule: rule, Grant: grant.ID}
 		}
 	}
@@ -59,7 +59,7 @@ func (l Lifts) Lift(rule *Rule, home string, q Query, values ...Value) Match {
 	return m
 }
 
-func (l Lifts) covers(grant Grant, home string, values []Value) bool {
+func (l Lifts) covers(grant Grant, home string, args Arguments, values []Value) bool {
 	var matches func(string) bool
 	switch {
 	case grant.Digest != "":
@@ -67,6 +67,9 @@ func (l Lifts) covers(grant Grant, home string, values []Value) bool {
 	case grant.Exact:
 		matches = func(text string) bool { return text == grant.Pattern }
 	default:
+		if c := compileConditional(grant.Surface, grant.Pattern, home); c != nil {
+			return c.fits(values, args) == yes
+		}
 		matches = Compile(grant.Pattern, home).Match
 	}
 	return slices.ContainsFunc(values, func(v Value) bool { return !v.NoAllow && v.heeds(grant.Pattern) && matches(v.Text) })

@@ -24,7 +24,7 @@ func Covers(a, b Rule) bool {
 		return !slices.ContainsFunc(a.Sets(), func(name string) bool { return !holds(name, b) })
 	}
 	pattern, sample := Compile(a.Pattern, ""), SampleOf(b.Pattern)
-	return pattern.Match(sample) || b.Surface != Bash && pattern.Match(Anywhere+sample)
+	return pattern.Match(sample) || pattern.Match(SampleOf(b.Name())) || b.Surface != Bash && pattern.Match(Anywhere+sample)
 }
 
 // Anything stands for a wildcard in a sample value. No pattern holds it, so only

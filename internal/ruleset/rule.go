@@ -91,6 +91,8 @@ type Query struct {
 	Direction Direction
 	// Specific passes over rules with the pattern "*".
 	Specific bool
+	// Arguments, on MCP, are the call's.
+	Arguments Arguments
 }
 
 // Value is one spelling of what is looked up.

@@ -1,6 +1,7 @@
 package ruleset
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/agent-authority/authority/internal/ruleset/programs"
@@ -35,6 +36,13 @@ type table struct {
 	rules   []*Rule
 	index   *index
 	onPaths bool
+	// conditional has the rules that name arguments, in order. They are not in rules.
+	conditional []conditionalRule
+}
+
+type conditionalRule struct {
+	*conditional
+	rule *Rule
 }
 
 func (s *Set) build(rules []Rule) {
@@ -68,16 +76,22 @@ func (s *Set) compile() {
 }
 
 func (s *Set) newTable(rules []*Rule) *table {
-	patterns, paths := make([]Pattern, len(rules)), onPaths(rules[0].Surface)
-	for i, rule := range rules {
-		if paths {
-			patterns[i] = s.compilePath(rule.Pattern)
+	t := &table{rules: make([]*Rule, 0, len(rules)), onPaths: onPaths(rules[0].Surface)}
+	patterns := make([]Pattern, 0, len(rules))
+	for _, rule := range rules {
+		if t.onPaths {
+			s.patterns[rule.Position] = s.compilePath(rule.Pattern)
 		} else {
-			patterns[i] = Compile(rule.Pattern, s.home)
+			s.patterns[rule.Position] = Compile(rule.Pattern, s.home)
 		}
-		s.patterns[rule.Position] = patterns[i]
+		if c := compileConditional(rule.Surface, rule.Pattern, s.home); c != nil {
+			t.conditional = append(t.conditional, conditionalRule{c, rule})
+		} else {
+			t.rules, patterns = append(t.rules, rule), append(patterns, s.patterns[rule.Position])
+		}
 	}
-	return &table{rules: rules, index: newIndex(patterns), onPaths: paths}
+	t.index = newIndex(patterns)
+	return t
 }
 
 // Find returns the last rule that matches any of values, or nil if none does.
@@ -87,7 +101,26 @@ func (s *Set) Find(q Query, values ...Value) *Rule {
 			return rule
 		}
 	}
-	return s.last(q.Surface, q.Specific, values)
+	rule := s.last(q.Surface, q.Specific, values)
+	if q.Surface == MCP && s.plain[MCP] != nil {
+		return s.byArguments(rule, q.Arguments, values)
+	}
+	return rule
+}
+
+// byArguments lets the later rules that name arguments override best, which may be nil.
+func (s *Set) byArguments(best *Rule, args Arguments, values []Value) *Rule {
+	for _, c := range s.plain[MCP].conditional {
+		if best != nil && c.rule.Position < best.Position {
+			continue
+		}
+		held := cmp.Or(best, s.fallback)
+		tightens := c.rule.Action != protocol.Allow && (held == nil || c.rule.Action <= held.Action)
+		if f := c.fits(values, args); f == yes || f == maybe && tightens {
+			best = c.rule
+		}
+	}
+	return best
 }
 
 // Lookup is Find, and else the Fallback. Only a Managed set returns nil.

@@ -25,6 +25,7 @@ const (
 	MaskedCall   Doubt = "a secret in the call is masked"
 	MaskedPolicy Doubt = "a secret in the policy is masked"
 	MaskedGrant  Doubt = "a grant that holds a secret may cover the call"
+	LeftOut      Doubt = "a rule names an argument whose value was not stored"
 	LackingFacts Doubt = "the policy needs facts about the call that were not stored"
 	OldFacts     Doubt = "the call was stored without a fact that this judge needs"
 	LaterRelease Doubt = "the log holds an event that this release does not know"
@@ -195,6 +196,8 @@ func (m *Moment) doubt(v *Variant, j Judgement, wholePolicy bool) Doubt {
 		return LaterRelease
 	case m.Call.Redacted:
 		return MaskedCall
+	case j.LacksArgument:
+		return LeftOut
 	case !wholePolicy:
 		return MaskedPolicy
 	case j.Lacks != nil && m.otherJudge():

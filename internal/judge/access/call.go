@@ -49,6 +49,8 @@ type Call struct {
 	// Targets stand for the tool on its own surface, where its paths do not.
 	// Each is one access, for which any of its spellings may meet a rule.
 	Targets [][]string
+	// MCPArguments are for the rules that name one.
+	MCPArguments ruleset.Arguments
 
 	// The rest is set only in the outermost Call.
 

@@ -22,6 +22,7 @@ func (b *builder) targets(in protocol.Intent) [][]string {
 	case ruleset.MCP:
 		b.optional(in.Input, "server")
 		b.optional(in.Input, "tool")
+		b.call.MCPArguments = b.mcpArguments(in.Input)
 		// With no tool it would pass for a listing, which needs no rule of its own.
 		var arguments protocol.Input
 		if json.Unmarshal(in.Input["arguments"], &arguments) == nil && len(arguments) > 0 {

@@ -33,7 +33,7 @@ func Add(file *ruleset.File, preset string, rule ruleset.Rule) (string, error) {
 	}
 	after, held := "", false
 	for _, other := range file.Rules() {
-		meets := ruleset.MayOverlap(other.Pattern, rule.Pattern) || ruleset.Covers(rule, other) || other.NamesSets()
+		meets := ruleset.MayOverlap(other.Name(), rule.Name()) || ruleset.Covers(rule, other) || other.NamesSets()
 		switch {
 		case other.OnEffect != rule.OnEffect || other.Surface != rule.Surface:
 		case other.Pattern == rule.Pattern:

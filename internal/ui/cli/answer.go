@@ -107,9 +107,12 @@ func (a *app) surfaceFor(ask protocol.OpenAsk, pattern string) protocol.Surface 
 		return access.Surface
 	}
 	compiled := ruleset.Compile(pattern, "")
+	_, conditions := ruleset.CutConditions(ruleset.MCP, pattern)
 	for _, access := range ask.Accesses {
 		_, onEffect := ruleset.NamedEffect(string(surfaceOf(access)))
 		switch {
+		case access.Surface == ruleset.MCP && conditions != nil:
+			return ruleset.MCP
 		case compiled.Match(access.Suggest), compiled.Match(access.Value) && !onEffect:
 			return surfaceOf(access)
 		case compiled.Match(access.Value): // it is for the command, and not for the host that is suggested

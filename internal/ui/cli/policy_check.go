@@ -42,7 +42,7 @@ that meets it. Nothing is run or logged, and no service is needed, so grants and
 yolo windows do not count. The exit status is 0 whatever the answer.`,
 		Example: `  authority policy check 'git push --force'
   authority policy check --tool read .env
-  authority policy check --agent reviewer --tool mcp github:create_issue
+  authority policy check --agent reviewer --tool mcp 'github:create_issue(repo=docs)'
   echo '{"tool":"bash","input":{"command":"ls"}}' | authority policy check --json -`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			q, err := a.checkQuery(cmd.Context(), protocol.Surface(tool), args)

@@ -4,6 +4,7 @@
 package offline
 
 import (
+	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -40,9 +41,32 @@ func Call(surface protocol.Surface, value string) protocol.Query {
 	case ruleset.Bash:
 		return protocol.Query{Intent: protocol.Intent{Tool: string(surface), Input: protocol.TextInput("command", value)}}
 	case ruleset.MCP:
-		return protocol.Query{Intent: protocol.Intent{Tool: string(surface), Input: protocol.TextInput("tool", value)}}
+		return protocol.Query{Intent: protocol.Intent{Tool: string(surface), Input: mcpInput(value)}}
 	}
 	return protocol.Query{Surface: surface, Value: value}
+}
+
+// mcpInput reads a call that is written as a rule for it would be: "github:merge(repo=docs)".
+func mcpInput(value string) protocol.Input {
+	name, conditions := ruleset.CutConditions(ruleset.MCP, value)
+	input, arguments := protocol.TextInput("tool", name), map[string]any{}
+	for _, c := range conditions {
+		members, last := arguments, len(c.Keys)-1
+		for _, key := range c.Keys[:last] {
+			inner, is := members[key].(map[string]any)
+			if !is {
+				inner = map[string]any{}
+			}
+			members[key], members = inner, inner
+		}
+		if members[c.Keys[last]] = c.Value; c.Not {
+			members[c.Keys[last]] = "!" + c.Value + "!"
+		}
+	}
+	if conditions != nil {
+		input["arguments"], _ = json.Marshal(arguments) // texts always encode
+	}
+	return input
 }
 
 // Check judges a call as the service would, and returns the files that it used.

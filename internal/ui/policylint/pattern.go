@@ -56,6 +56,11 @@ var (
 // PatternFault says why a pattern does not match on a surface what it seems
 // to, or returns "".
 func PatternFault(surface protocol.Surface, pattern string) string {
+	if _, conditions := ruleset.CutConditions(ruleset.MCP, pattern); surface == ruleset.MCP {
+		if conditions == nil && strings.ContainsAny(pattern, "()=") || slices.ContainsFunc(conditions, joinsValues) {
+			return `arguments are named as in "SERVER:TOOL(owner=acme, repo=docs)"; write one rule for each value`
+		}
+	}
 	for _, habits := range [][]habit{anywhere, habitsOn(surface)} {
 		for _, h := range habits {
 			if h.fits(pattern) {
@@ -65,6 +70,10 @@ func PatternFault(surface protocol.Surface, pattern string) string {
 	}
 	return ""
 }
+
+var joined = re(`\||^[\[{].*,.*[\]}]$|(&|;| and | or | )\s*\w+!?=`)
+
+func joinsValues(c ruleset.Condition) bool { return joined.MatchString(c.Value) }
 
 // RuleFault says why a rule's surface or pattern is not what it seems, or returns "".
 func RuleFault(rule ruleset.Rule) string {

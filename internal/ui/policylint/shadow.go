@@ -17,8 +17,9 @@ func sample(pattern, home string) ruleset.Value {
 // overrider returns a rule that decides in place of rule for every value that
 // rule matches, or nil.
 func overrider(set *ruleset.Set, rule *ruleset.Rule, direction ruleset.Direction) *ruleset.Rule {
-	winner := set.Find(ruleset.Query{Surface: rule.Surface, Direction: direction}, sample(rule.Pattern, set.Home()))
-	if winner == nil || winner == rule || winner.Action == rule.Action {
+	whole := sample(rule.Pattern, set.Home())
+	winner := set.Find(ruleset.Query{Surface: rule.Surface, Direction: direction}, whole, sample(rule.Name(), set.Home()))
+	if winner == nil || winner == rule || winner.Action == rule.Action || winner.Name() != winner.Pattern && !set.Matches(winner, whole.Text) {
 		return nil
 	}
 	// A question mark matches the stand-in, but not all that a star does.
