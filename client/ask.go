@@ -21,11 +21,16 @@ import (
 // An empty ID, CWD, Root or Parent is filled in: a fresh ULID, the process's
 // directory, its git top level, and $AUTHORITY_PARENT_SESSION.
 func (c *Client) Ask(ctx context.Context, in protocol.Intent) protocol.Decision {
+	return c.AskAndTell(ctx, in, func() {})
+}
+
+// AskAndTell is Ask, and calls waits if the call has to wait for a link or a person.
+func (c *Client) AskAndTell(ctx context.Context, in protocol.Intent, waits func()) protocol.Decision {
 	in.ID = protocol.IntentID(strings.ToUpper(string(in.ID)))
 	if in.ID == "" {
 		in.ID = protocol.IntentID(newID())
 	}
-	decision, err := c.ask(ctx, in)
+	decision, err := c.ask(ctx, in, waits)
 	if err != nil {
 		decision = Failure(err)
 		decision.ID = in.ID
@@ -33,7 +38,7 @@ func (c *Client) Ask(ctx context.Context, in protocol.Intent) protocol.Decision 
 	return decision
 }
 
-func (c *Client) ask(ctx context.Context, in protocol.Intent) (protocol.Decision, error) {
+func (c *Client) ask(ctx context.Context, in protocol.Intent, waits func()) (protocol.Decision, error) {
 	call, err := c.begin(protocol.VerbIntent, protocol.Query{Intent: in})
 	if err != nil {
 		return protocol.Decision{}, err
@@ -42,6 +47,7 @@ func (c *Client) ask(ctx context.Context, in protocol.Intent) (protocol.Decision
 
 	reply, err := answer[protocol.Decision](ctx, call, time.Now().Add(call.exchange.WaitLimit()))
 	if err == nil && reply.Pending != nil {
+		waits()
 		reply, err = hold(ctx, call, reply.Pending)
 	}
 	if err != nil && ctx.Err() != nil {

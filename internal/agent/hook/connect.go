@@ -14,6 +14,9 @@ import (
 	"github.com/agent-authority/authority/internal/conn/home"
 )
 
+// Connect connects, and first starts a local authority if none runs.
+func Connect(ctx context.Context) (*client.Client, error) { return connect(ctx, true) }
+
 // connect connects, and with mayStart first starts a local authority if none
 // runs. Whether that is wanted is a setting, and reading settings takes more
 // than agent-shim may load on every call, so `authority host start` decides.

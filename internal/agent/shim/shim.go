@@ -33,6 +33,7 @@ func commands() []command {
 		{"ask", "< INTENT", "have a tool call judged and logged; exit 0 only if it is allowed", runAsk},
 		{"query", "< INTENT", "print what the policy would say; asks nobody and logs nothing", runQuery},
 		{"exec", "[flags] -- CMD…", "run CMD if it is allowed, else exit 126", runExec},
+		{"mcp", "NAME [flags] -- CMD…", "run the MCP server CMD, and pass it only the calls that are allowed", runMCP},
 		{"hook", "HOST < PAYLOAD", "answer an agent host's hook, in its own format", runHook},
 		{"install", "HOST|--all", "put an agent host under the authority; --observe only watches", runInstall},
 		{"uninstall", "HOST|--all", "take the hook out again", runUninstall},
