@@ -173,7 +173,7 @@ func TestProjectGrantHoldsInEveryHost(t *testing.T) {
 	turn.Wait()
 
 	want := []string{"bash user_approved_for_session"}
-	for _, host := range known.Hosts()[1:] {
+	for _, host := range realHosts()[1:] {
 		must(t, os.Remove(first.Project+"/asked"))
 		r := first.as(host.Name)
 		r.install()

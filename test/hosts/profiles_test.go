@@ -33,6 +33,9 @@ func profiles(project, mcpServer string) []profile {
 	shell := func(tool, key string) func(string) step {
 		return func(command string) step { return step{tool: tool, input: obj{key: command}} }
 	}
+	describedShell := func(command string) step {
+		return step{tool: "bash", input: obj{"command": command, "description": "a test"}}
+	}
 	write := func(tool, key string) func(string) step {
 		return func(path string) step { return step{tool: tool, input: obj{key: path, "content": "one\n"}} }
 	}
@@ -128,11 +131,33 @@ mcp_servers.rig = {command = "node", args = ["` + mcpServer + `"], required = tr
       config: {serverName: rig, transport: stdio, command: node, args: ['` + mcpServer + `']}
 `},
 		headless: []string{"--profile", "headless"},
-		shell: func(command string) step {
-			return step{tool: "bash", input: obj{"command": command, "description": "a test"}}
-		},
+		shell:    describedShell,
 		write:    write("write", "file_path"),
 		subagent: step{tool: "subagent", input: obj{"description": "child", "prompt": subPrompt, "run_in_background": false}},
+		mcp:      step{tool: "mcp__rig__echo", input: echo},
+	}, {
+		name: known.Copilot,
+		env:  []string{"COPILOT_OFFLINE=true", "COPILOT_PROVIDER_BASE_URL=" + modelURL + "/v1", "COPILOT_MODEL=mock", "COPILOT_AUTO_UPDATE=false"},
+		files: map[string]string{
+			".copilot/mcp-config.json": encode(obj{"mcpServers": mcp}),
+			".copilot/config.json":     encode(obj{"trustedFolders": []string{project}}),
+		},
+		headless: []string{"--allow-all", "-p"},
+		shell:    describedShell,
+		write:    func(path string) step { return step{tool: "create", input: obj{"path": path, "file_text": "one\n"}} },
+		subagent: step{tool: "task", input: obj{"name": "child", "description": "child", "agent_type": "general-purpose", "prompt": subPrompt, "mode": "sync"}},
+		mcp:      step{tool: "rig-echo", input: echo},
+	}, {
+		name: known.Qwen, transcripts: ".qwen/projects",
+		env: []string{"OPENAI_BASE_URL=" + modelURL + "/v1", "OPENAI_API_KEY=" + madeUpKey, "OPENAI_MODEL=mock"},
+		files: map[string]string{".qwen/settings.json": encode(obj{
+			"security": obj{"auth": obj{"selectedType": "openai"}}, "general": obj{"enableAutoUpdate": false},
+			"privacy": obj{"usageStatisticsEnabled": false}, "memory": obj{"enableManagedAutoMemory": false}, "mcpServers": mcp,
+		})},
+		headless: []string{"--approval-mode", "yolo", "-p"},
+		shell:    shell("run_shell_command", "command"),
+		write:    write("write_file", "file_path"),
+		subagent: step{tool: "agent", input: obj{"description": "child", "subagent_type": "general-purpose", "prompt": subPrompt, "run_in_background": false}},
 		mcp:      step{tool: "mcp__rig__echo", input: echo},
 	}}
 }

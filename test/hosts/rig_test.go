@@ -72,9 +72,14 @@ func (r *rig) as(name known.Name) *rig {
 	return other
 }
 
+// realHosts lists those that can be run here: Cursor needs an account.
+func realHosts() []known.Host {
+	return slices.DeleteFunc(known.Hosts(), func(host known.Host) bool { return host.Package == "" })
+}
+
 func eachHost(t *testing.T, test func(*testing.T, *rig)) {
 	t.Parallel()
-	for _, host := range known.Hosts() {
+	for _, host := range realHosts() {
 		t.Run(string(host.Name), func(t *testing.T) { test(t, newRig(t, host.Name)) })
 	}
 }

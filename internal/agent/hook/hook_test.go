@@ -85,7 +85,7 @@ func TestObservingIsSilent(t *testing.T) {
 			}
 		}
 	}
-	if got := decisions(up); !slices.Equal(got, slices.Repeat([]string{"bash observed"}, 6)) {
+	if got := decisions(up); !slices.Equal(got, slices.Repeat([]string{"bash observed"}, len(known.Hosts()))) {
 		t.Errorf("the log has %q", got)
 	}
 }

@@ -1,6 +1,7 @@
 package hook
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -21,25 +22,27 @@ func ThisMachine() hosts.Machine {
 	return hosts.Machine{Getenv: os.Getenv, Disk: os.DirFS("/"), Launch: findLaunch}
 }
 
-// findLaunch looks for program among the nearest ancestors. A system without
-// /proc shows only whether there is a terminal.
-func findLaunch(program known.Name) (args []string, terminal bool) {
-	tty, err := os.Open("/dev/tty")
-	if err != nil {
-		return nil, false
-	}
-	tty.Close()
+// findLaunch looks for the host's program among the nearest ancestors. A system
+// without /proc shows only whether there is a terminal.
+func findLaunch(name known.Name) (args []string, terminal bool) {
 	if _, err := os.Stat("/proc/self"); err != nil {
-		return nil, true
+		tty, err := os.Open("/dev/tty")
+		if err == nil {
+			tty.Close()
+		}
+		return nil, err == nil
 	}
-	isProgram := func(arg string) bool { return strings.TrimSuffix(filepath.Base(arg), ".js") == string(program) }
+	host, _ := known.Find(name) // only a known host has a hook
+	isProgram := func(arg string) bool {
+		return strings.TrimSuffix(filepath.Base(arg), ".js") == host.Program || strings.Contains(arg, "/"+cmp.Or(host.Package, host.Program)+"/")
+	}
 	pid := strconv.Itoa(os.Getppid())
 	for range 4 {
 		// A process that has gone reads as empty, and ends the search.
 		line, _ := os.ReadFile("/proc/" + pid + "/cmdline")
 		args = strings.Split(string(line), "\x00")
-		// The shell that runs the hook names the program too, as its argument.
-		if at := slices.IndexFunc(args, isProgram); at == 0 || at > 0 && args[at-1] != "hook" {
+		// The shell that runs the hook names the host too.
+		if at := slices.IndexFunc(args, isProgram); at == 0 || at > 0 && args[at-1] != "hook" && args[1] != "-c" {
 			input, _ := os.Readlink("/proc/" + pid + "/fd/0")
 			return args, strings.HasPrefix(input, "/dev/pts/") || strings.HasPrefix(input, "/dev/tty")
 		}

@@ -22,6 +22,7 @@ func readClaude(e *Event, p object, m Machine) error {
 		e.Base.CanPrompt = attended && p.text("permission_mode") != "dontAsk"
 		e.Base.Wait = attended && !e.Base.CanPrompt
 		e.Notice, e.Transcript = true, claudeTranscript(p)
+		e.runsIn(cmp.Or(m.Getenv("CLAUDE_CODE_SHELL"), m.Getenv("SHELL")), m)
 		return claudeTool(e.use(p, "tool_name", "tool_input"), p, m)
 	case "PostToolUse", "PostToolUseFailure":
 		e.Report = protocol.ReportRan
@@ -46,7 +47,22 @@ func claudeTool(u *use, p object, m Machine) error {
 	u.event.Base.Unsandboxed = u.args.given("dangerouslyDisableSandbox")
 	switch u.tool {
 	case "TodoWrite", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate", "TaskOutput", "TaskStop", "ToolSearch",
-		"AskUserQuestion", "EnterPlanMode", "ExitPlanMode", "ListAgents", "CronList", "ReportFindings", "StructuredOutput":
+		"AskUserQuestion", "EnterPlanMode", "ExitPlanMode", "ListAgents", "CronList", "ReportFindings", "StructuredOutput",
+		"SubagentHandback", "ScheduleWakeup", "CronDelete", "WaitForMcpServers", "ReadNotifications":
+	case "SendMessage":
+		// An address with a scheme, a path or a "[ref]" is another session's.
+		if strings.ContainsAny(u.args.text("to"), ":/[") {
+			u.byName()
+		}
+	case "Artifact":
+		u.reading("file_path", "file_paths")
+		u.also("write", "out_dir")
+	case "Projects":
+		u.reading("local_path")
+	case "SendUserFile":
+		u.reading("files")
+	case "Workflow":
+		u.reading("scriptPath")
 	case "Bash":
 		u.shell("command", "")
 	case "Monitor":
@@ -71,13 +87,11 @@ func claudeTool(u *use, p object, m Machine) error {
 	case "NotebookEdit":
 		u.edit("", "new_source", u.need("notebook_path"))
 	case "Grep":
-		u.grep("path", "glob", map[string]bool{
-			"ignoreCase": u.on("-i"), "multiline": u.on("multiline"), "type": u.args.given("type"), "namesOnly": u.args.text("output_mode") != "content",
-		})
+		u.ripgrep("path")
 	case "Glob":
-		u.find("path")
+		u.find("path", "pattern")
 	case "LSP":
-		u.languageServer("filePath")
+		u.reading("filePath")
 	case "WebFetch":
 		u.fetch(u.need("url"))
 	case "WebSearch":
@@ -86,9 +100,9 @@ func claudeTool(u *use, p object, m Machine) error {
 		u.skill("skill")
 	case "Agent", "Task":
 		u.subagent("subagent_type", "prompt")
-	case "ListMcpResourcesTool":
+	case "ListMcpResourcesTool", "RefreshMcpTools":
 		u.mcp(u.optional("server"), "")
-	case "ReadMcpResourceTool":
+	case "ReadMcpResourceTool", "ReadMcpResourceDirTool":
 		u.mcp(u.need("server"), "read_resource")
 	default:
 		u.mcpOrByName(p.object("mcp_server").text("name"))
@@ -134,7 +148,7 @@ func claudeDirs(p object, m Machine) []string {
 	return dirs
 }
 
-// readSession reads the keys that Claude Code, Codex and Gemini CLI share. A
+// readSession reads the keys that Claude Code and the hosts that follow it share. A
 // subagent comes with its parent's id, and is given a session of its own.
 func (e *Event) readSession(p object) {
 	e.Base.Session, e.Base.Agent = p.session("session_id"), p.text("agent_type")
@@ -172,6 +186,14 @@ type specific struct {
 	Approval *permission `json:"decision,omitempty"`
 }
 
+func specificOf(e Event, o Result) specific {
+	s := specific{Event: e.Name, Context: o.Notice}
+	if d := o.Decision; d != nil {
+		s.Decision, s.Reason = d.Result.String(), d.Reason
+	}
+	return s
+}
+
 // answer is empty if s says nothing, which leaves everything to the host.
 func (s specific) answer() []byte {
 	if s == (specific{Event: s.Event}) {
@@ -184,9 +206,5 @@ func answerClaude(e Event, o Result) []byte {
 	if e.Refusal != "" {
 		return line(verdict{Decision: "block", Reason: e.Refusal})
 	}
-	s := specific{Event: e.Name, Context: o.Notice}
-	if d := o.Decision; d != nil {
-		s.Decision, s.Reason = d.Result.String(), d.Reason
-	}
-	return s.answer()
+	return specificOf(e, o).answer()
 }

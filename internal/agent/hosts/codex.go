@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/agent-authority/authority/protocol"
@@ -11,6 +13,9 @@ import (
 
 func readCodex(e *Event, p object, m Machine) error {
 	e.readSession(p)
+	if e.Gate {
+		e.runsIn(m.Getenv("SHELL"), m)
+	}
 	switch e.Name {
 	case "PreToolUse":
 		// Codex runs a call whose hook answers "ask", so a person who is there
@@ -23,7 +28,13 @@ func readCodex(e *Event, p object, m Machine) error {
 		// the prompt that Codex was about to show.
 		codexAttended(e, p, m)
 		e.Base.Unsandboxed, e.Base.CanPrompt, e.Base.Call = true, true, codexFingerprint(p)
-		return codexTool(e.use(p, "tool_name", "tool_input"))
+		u := e.use(p, "tool_name", "tool_input")
+		// Only the description names the host that a command wants to reach. A model
+		// can write the same words, so the command is judged as well.
+		if address, isNetwork := strings.CutPrefix(u.args.text("description"), "network-access "); isNetwork {
+			u.add("web_fetch", protocol.TextInput("url", address)).inSandbox = true
+		}
+		return codexTool(u)
 	case "PostToolUse":
 		e.Report, e.Base.Call = protocol.ReportRan, codexFingerprint(p)
 	default:
@@ -58,9 +69,10 @@ func codexFingerprint(p object) string {
 }
 
 func codexTool(u *use) error {
-	switch strings.TrimPrefix(u.tool, "multi_agent_v1") {
+	// A tool's namespace comes before its name, with nothing between them.
+	switch strings.TrimPrefix(strings.TrimPrefix(u.tool, "multi_agent_v1"), "collaboration") {
 	case "update_plan", "request_user_input", "tool_search", "get_goal", "create_goal", "update_goal",
-		"wait_agent", "send_input", "resume_agent", "close_agent", "list_agents":
+		"wait_agent", "send_input", "resume_agent", "close_agent", "list_agents", "send_message", "followup_task", "interrupt_agent":
 	case "Bash":
 		u.shell("command", u.event.Base.CWD)
 		u.patchInShell(u.args.text("command"))
@@ -72,14 +84,33 @@ func codexTool(u *use) error {
 		u.webSearch("query")
 	case "spawn_agent":
 		u.subagent("agent_type", "message")
-	case "list_mcp_resources", "list_mcp_resource_templates":
-		u.mcp(u.optional("server"), "")
-	case "read_mcp_resource":
-		u.mcp(u.need("server"), "read_resource")
+	case "webrun":
+		codexWeb(u)
 	default:
-		u.mcpOrByName("")
+		if !u.mcpResources() {
+			u.mcpOrByName("")
+		}
 	}
 	return u.err
+}
+
+// codexWeb adds a fetch of each address that the call opens. All else in it is a
+// search, or works on the results of one.
+func codexWeb(u *use) {
+	var queries []string
+	searches := false
+	for _, command := range slices.Sorted(maps.Keys(u.args)) {
+		for _, item := range get[[]object](u.args, command) {
+			if address := item.text("ref_id"); strings.ContainsAny(address, ".:/") {
+				u.fetch(address)
+			} else if searches = true; item.given("q") {
+				queries = append(queries, item.text("q"))
+			}
+		}
+	}
+	if searches || len(u.event.Calls) == 0 {
+		u.add("web_search", protocol.TextInput("query", strings.Join(queries, "\n")))
+	}
 }
 
 // permission answers a PermissionRequest.

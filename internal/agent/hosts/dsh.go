@@ -48,11 +48,11 @@ func dshTool(u *use) error {
 	case "edit":
 		u.edit("old_string", "new_string", u.need("file_path"))
 	case "str_replace_editor":
-		dshEditor(u)
+		u.editor()
 	case "grep":
 		u.grep("path", "include", nil)
 	case "glob":
-		u.find("path")
+		u.find("path", "pattern")
 	case "web_fetch":
 		u.fetch(u.need("url"))
 	case "web_search":
@@ -65,15 +65,4 @@ func dshTool(u *use) error {
 		u.mcpOrByName("")
 	}
 	return u.err
-}
-
-func dshEditor(u *use) {
-	switch u.need("command") {
-	case "view":
-		u.read("path")
-	case "create":
-		u.write("path", "file_text")
-	default:
-		u.edit("old_str", "new_str", u.need("path"))
-	}
 }

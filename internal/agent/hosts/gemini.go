@@ -19,10 +19,7 @@ func readGemini(e *Event, p object, m Machine) error {
 	case "BeforeTool":
 		// An ask hangs a headless run for good, and the payload does not say
 		// which kind this is. A wrong guess about waiting ends at ask.timeout.
-		args, terminal := m.Launch(known.Gemini)
-		e.Base.Wait = terminal && m.Getenv("CI") != "true" && !slices.ContainsFunc(args, func(arg string) bool {
-			return arg == "-p" || arg == "--prompt" || strings.HasPrefix(arg, "--prompt=")
-		})
+		e.Base.Wait = m.interactive(known.Gemini)
 		return geminiTool(e.use(p, "tool_name", "tool_input"), p, m)
 	case "AfterTool":
 		e.Notice, e.Transcript = true, p.text("transcript_path")
@@ -57,7 +54,7 @@ func geminiTool(u *use, p object, m Machine) error {
 			"ignoreCase": !u.on("case_sensitive"), "literal": u.on("fixed_strings"), "namesOnly": u.on("names_only"), "noIgnore": u.on("no_ignore"),
 		})
 	case "glob":
-		u.find("dir_path")
+		u.find("dir_path", "pattern")
 	case "list_directory":
 		u.list("dir_path")
 	case "web_fetch":
@@ -71,11 +68,24 @@ func geminiTool(u *use, p object, m Machine) error {
 	case "list_mcp_resources":
 		u.mcp(u.optional("serverName"), "")
 	case "read_mcp_resource":
-		u.mcp("", "read_resource")
+		geminiResource(u, m)
 	default:
 		u.byName()
 	}
 	return u.err
+}
+
+// geminiResource adds a read of SERVER:URI. A bare URI may be any server's.
+func geminiResource(u *use, m Machine) {
+	const file = "/.gemini/settings.json"
+	servers := m.mcpServers("mcpServers", cmp.Or(m.Getenv("GEMINI_CLI_HOME"), m.Getenv("HOME"))+file, u.event.StartDir+file)
+	named, _, _ := strings.Cut(u.need("uri"), ":")
+	if len(servers) == 0 || slices.Contains(servers, named) {
+		servers = []string{named}
+	}
+	for _, server := range servers {
+		u.mcp(server, "read_resource")
+	}
 }
 
 // geminiReadMany adds a read of the patterns as paths, and of the files that

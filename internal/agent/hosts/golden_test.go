@@ -36,8 +36,8 @@ func adapter(t testing.TB, name known.Name) Adapter {
 	return a
 }
 
-// TestCapturedPayloads records, for each payload captured from a real host, what
-// goes to the authority and what the host hears for each kind of decision.
+// TestCapturedPayloads records, for each payload captured from a real host (Cursor's are
+// written from its documentation), what goes to the authority and what the host hears for each kind of decision.
 func TestCapturedPayloads(t *testing.T) {
 	m := machine(map[string]string{"HOME": "/home/user"},
 		map[string]string{"/home/user/.config/opencode/opencode.json": `{"mcp": {"rig": {}}, /* as in the capture */}`})

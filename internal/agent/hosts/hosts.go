@@ -4,7 +4,7 @@
 package hosts
 
 import (
-	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/oklog/ulid/v2"
 
 	"github.com/agent-authority/authority/internal/base/visible"
 	"github.com/agent-authority/authority/internal/ruleset/known"
@@ -23,9 +25,9 @@ type Machine struct {
 	Getenv func(string) string
 	// Disk is the root directory.
 	Disk fs.FS
-	// Launch returns the command line of the process, above the hook, that runs
-	// program, and whether it has a terminal.
-	Launch func(program known.Name) (args []string, terminal bool)
+	// Launch returns the command line of the host's process, above the hook, and
+	// whether it has a terminal.
+	Launch func(host known.Name) (args []string, terminal bool)
 }
 
 // Event is what a host has told its hook. The zero value calls for nothing.
@@ -56,6 +58,12 @@ type Event struct {
 	startGuessed bool
 	// HostDirs hold the host's own files, which the model may read.
 	HostDirs []string
+
+	// guest is the host that sent the event, if that is not the hook's own.
+	guest known.Name
+	// stamp is set by a host that may give one call to two hooks. It is the same
+	// for both, and for no other call.
+	stamp string
 }
 
 // Translated is a host's tool call in our tools' names and arguments.
@@ -68,14 +76,21 @@ type Translated struct {
 	// one before it: a patch is an edit, and also a write of the files that it
 	// creates. A person who allowed the first is not asked about this one.
 	Aspect bool
+	// inSandbox marks one that stays in the sandbox, though its event leaves it.
+	inSandbox bool
 }
 
 // Intent returns the intent that asks for c.
 func (e Event) Intent(c Translated) protocol.Intent {
 	in := e.Base
-	in.Tool, in.Input = c.Tool, c.Input
+	in.Tool, in.Input, in.Unsandboxed = c.Tool, c.Input, in.Unsandboxed && !c.inSandbox
 	if c.CWD != "" {
 		in.CWD = c.CWD
+	}
+	if e.stamp != "" {
+		// The authority decides an id once, so neither hook need know of the other.
+		sum := sha256.Sum256(append(encode(in), e.stamp...))
+		in.ID = protocol.IntentID(ulid.ULID(sum[:len(ulid.ULID{})]).String())
 	}
 	return in
 }
@@ -93,28 +108,34 @@ type Adapter struct {
 	// Deadline is just short of the time-out after which the host, if nobody
 	// has configured another, stops waiting for its hook and runs the call.
 	Deadline time.Duration
+	// Gates are the events at which the host holds a tool call, the main one first.
+	Gates []string
 
-	gates  []string
 	read   func(*Event, object, Machine) error
 	answer func(Event, Result) []byte
+	// plugin says that the hook is started by our plugin, not by the host itself.
+	plugin bool
+}
+
+// never is the deadline in a host that has no time-out.
+const never = 24 * time.Hour
+
+var adapters = []Adapter{
+	{known.Claude, 590 * time.Second, []string{"PreToolUse"}, readClaude, answerClaude, false},
+	{known.Codex, 590 * time.Second, []string{"PreToolUse", "PermissionRequest"}, readCodex, answerCodex, false},
+	{known.Gemini, 55 * time.Second, []string{"BeforeTool"}, readGemini, answerGemini, false},
+	{known.Pi, never, []string{"tool_call"}, readPi, answerPlugin, true},
+	{known.OpenCode, never, []string{"tool.execute.before"}, readOpenCode, answerPlugin, true},
+	{known.Dsh, never, []string{"tools/pre-execute"}, readDsh, answerPlugin, true},
+	{known.Copilot, 25 * time.Second, []string{"PreToolUse"}, readCopilot, answerCopilot, false},
+	{known.Qwen, 55 * time.Second, []string{"PreToolUse"}, readQwen, answerQwen, false},
+	{known.Cursor, 55 * time.Second, []string{"preToolUse", "beforeMCPExecution"}, readCursor, answerCursor, false},
 }
 
 // Find returns the adapter for the host called name.
 func Find(name known.Name) (Adapter, bool) {
-	const never = 24 * time.Hour
-	switch name {
-	case known.Claude:
-		return Adapter{name, 590 * time.Second, []string{"PreToolUse"}, readClaude, answerClaude}, true
-	case known.Codex:
-		return Adapter{name, 590 * time.Second, []string{"PreToolUse", "PermissionRequest"}, readCodex, answerCodex}, true
-	case known.Gemini:
-		return Adapter{name, 55 * time.Second, []string{"BeforeTool"}, readGemini, answerGemini}, true
-	case known.Pi:
-		return Adapter{name, never, []string{"tool_call"}, readPi, answerPlugin}, true
-	case known.OpenCode:
-		return Adapter{name, never, []string{"tool.execute.before"}, readOpenCode, answerPlugin}, true
-	case known.Dsh:
-		return Adapter{name, never, []string{"tools/pre-execute"}, readDsh, answerPlugin}, true
+	if at := slices.IndexFunc(adapters, func(a Adapter) bool { return a.Name == name }); at >= 0 {
+		return adapters[at], true
 	}
 	return Adapter{}, false
 }
@@ -126,48 +147,73 @@ func (a Adapter) Read(payload []byte, m Machine) (Event, error) {
 	if err != nil {
 		return a.Recognize(payload), fmt.Errorf("the hook's input is not a JSON object: %w", err)
 	}
+	guest := a.guestIn(p)
+	a = a.or(guest)
 	e := a.event(p.text(eventKey))
+	e.guest = guest
 	switch {
 	case e.Name == "":
 		return e, errors.New("the hook's input has no " + eventKey)
-	case e.Gate && !slices.Contains(a.gates, e.Name):
+	case e.Gate && !slices.Contains(a.Gates, e.Name):
 		return e, fmt.Errorf("%s sends no event \"%s\"; is the hook set up with another host's name?", a.Name, visible.Line(e.Name))
 	}
 	e.Base.Host = string(a.Name)
-	if e.Gate && a.runsZsh(m) {
-		e.Base.Shell = protocol.Zsh
-	}
 	err = a.read(&e, p, m)
 	return e, err
 }
 
-// runsZsh reports whether the host runs commands in zsh. Three use the user's own
-// shell, and in place of one such as fish they may take zsh if it is installed.
-func (a Adapter) runsZsh(m Machine) bool {
-	if a.Name != known.Claude && a.Name != known.Codex && a.Name != known.OpenCode {
-		return false
+// guestIn names the host that sent a payload, if it is one of those that
+// run the hooks in Claude Code's settings beside their own.
+func (a Adapter) guestIn(p object) known.Name {
+	switch {
+	case a.Name != known.Claude:
+	case p.given("cursor_version"):
+		return known.Cursor
+	case p.given("timestamp") && !p.given("permission_mode"):
+		return known.Copilot
 	}
-	shell := m.Getenv("SHELL")
-	if a.Name == known.Claude {
-		shell = cmp.Or(m.Getenv("CLAUDE_CODE_SHELL"), shell)
+	return ""
+}
+
+// or returns the guest's adapter, if there is a guest.
+func (a Adapter) or(guest known.Name) Adapter {
+	if other, ok := Find(guest); ok {
+		return other
 	}
-	if name := path.Base(shell); shell == "" || strings.Contains(name, "bash") || strings.Contains(name, "zsh") {
-		return strings.Contains(name, "zsh")
+	return a
+}
+
+// runsIn notes a host's use of the user's own shell. In place of one such as
+// fish it may take zsh, if that is installed.
+func (e *Event) runsIn(shell string, m Machine) {
+	name := path.Base(shell)
+	if strings.Contains(name, "zsh") || shell != "" && !strings.Contains(name, "bash") && m.exists("/bin/zsh") {
+		e.Base.Shell = protocol.Zsh
 	}
-	_, err := fs.Stat(m.Disk, "bin/zsh")
-	return err == nil
+}
+
+// interactive reports whether a person runs a host that takes -p for a headless turn.
+func (m Machine) interactive(host known.Name) bool {
+	args, terminal := m.Launch(host)
+	return terminal && !m.headless(args)
+}
+
+func (m Machine) headless(args []string) bool {
+	return m.Getenv("CI") == "true" || slices.ContainsFunc(args, func(arg string) bool {
+		return arg == "-p" || arg == "--print" || arg == "--prompt" || strings.HasPrefix(arg, "--prompt=")
+	})
 }
 
 // Recognize returns as much of an Event as a payload shows that is cut short or
 // cannot be read: its name, and whether it is a gate.
 func (a Adapter) Recognize(payload []byte) Event { return a.event(findEventName(payload)) }
 
-// event counts as a gate an event without a name, and another host's gate too: if
+// event counts as a gate an event without a name, and any host's main gate too: if
 // the hook said nothing at either, the call would run.
 func (a Adapter) event(name string) Event {
 	named := func(gate string) bool { return strings.EqualFold(gate, name) }
-	anyHost := []string{"", "PreToolUse", "BeforeTool", "tool_call", "tool.execute.before", "tools/pre-execute"}
-	return Event{Name: name, Gate: slices.ContainsFunc(a.gates, named) || slices.ContainsFunc(anyHost, named)}
+	anyHost := slices.ContainsFunc(adapters, func(other Adapter) bool { return named(other.Gates[0]) })
+	return Event{Name: name, Gate: name == "" || anyHost || slices.ContainsFunc(a.Gates, named)}
 }
 
 // Answer is how a hook ends.
@@ -182,6 +228,7 @@ type Answer struct {
 // Answer words a result for the host. Anything but an allow, or an ask that
 // the host said it could put to its user, blocks the call.
 func (a Adapter) Answer(e Event, o Result) Answer {
+	a = a.or(e.guest)
 	if o.Decision == nil || !e.Gate {
 		return Answer{Stdout: string(a.answer(e, Result{Notice: o.Notice}))}
 	}
@@ -192,7 +239,7 @@ func (a Adapter) Answer(e Event, o Result) Answer {
 	if d.Result != protocol.Allow && strings.TrimSpace(d.Reason) == "" {
 		d.Reason = "Authority did not allow this call (" + string(d.Resolution) + ")."
 	}
-	if commandHook := a.Name == known.Claude || a.Name == known.Codex || a.Name == known.Gemini; commandHook && !slices.Contains(a.gates, e.Name) {
+	if !a.plugin && !slices.Contains(a.Gates, e.Name) {
 		// The JSON answer depends on the event; this form blocks any.
 		return Answer{Stderr: d.Reason + "\n", Status: 2}
 	}

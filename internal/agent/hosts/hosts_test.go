@@ -17,6 +17,8 @@ func toolPayload(host known.Name, tool, args, more string) []byte {
 	switch host {
 	case known.Gemini:
 		form = strings.Replace(form, "PreToolUse", "BeforeTool", 1)
+	case known.Cursor:
+		form = `"preToolUse","cursor_version":"1","conversation_id":"s","workspace_roots":["/p"],"tool_name":%q,"tool_input":%s`
 	case known.Pi:
 		form = `"tool_call","ctx":{"sessionId":"s","cwd":"/p"},"toolName":%q,"input":%s`
 	case known.OpenCode:
@@ -176,7 +178,10 @@ func TestWhoIsAsked(t *testing.T) {
 func TestBadPayloadsBlockOnlyGates(t *testing.T) {
 	for _, host := range known.Hosts() {
 		a := adapter(t, host.Name)
-		shell := map[known.Name]string{known.Claude: "Bash", known.Codex: "Bash", known.Gemini: "run_shell_command"}[host.Name]
+		shell := map[known.Name]string{
+			known.Claude: "Bash", known.Codex: "Bash", known.Gemini: "run_shell_command",
+			known.Copilot: "Bash", known.Qwen: "run_shell_command", known.Cursor: "Shell",
+		}[host.Name]
 		if shell == "" {
 			shell = "bash"
 		}

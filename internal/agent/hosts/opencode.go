@@ -2,13 +2,6 @@ package hosts
 
 import (
 	"cmp"
-	"io/fs"
-	"maps"
-	"path"
-	"slices"
-	"strings"
-
-	"github.com/tailscale/hujson"
 
 	"github.com/agent-authority/authority/protocol"
 )
@@ -28,6 +21,7 @@ func readOpenCode(e *Event, p object, m Machine) error {
 	switch e.Name {
 	case "tool.execute.before":
 		e.Base.Wait = p.flag("hasUI") // this hook has no way to ask
+		e.runsIn(m.Getenv("SHELL"), m)
 		return openCodeTool(e.use(p, "tool", "args"), p, m)
 	case "session.created":
 		e.Report = protocol.ReportOpened
@@ -59,11 +53,11 @@ func openCodeTool(u *use, p object, m Machine) error {
 	case "grep":
 		u.grep("path", "include", nil)
 	case "glob":
-		u.find("path")
+		u.find("path", "pattern")
 	case "list":
 		u.list("path")
 	case "lsp":
-		u.languageServer("filePath")
+		u.reading("filePath")
 	case "webfetch":
 		u.fetch(u.need("url"))
 	case "websearch":
@@ -73,14 +67,7 @@ func openCodeTool(u *use, p object, m Machine) error {
 	case "task":
 		u.subagent("subagent_type", "prompt")
 	default:
-		// An MCP tool is just SERVER_TOOL. Where two servers fit, both count.
-		for _, server := range openCodeServers(p, m) {
-			if tool, fits := strings.CutPrefix(u.tool, toolSafe(server)+"_"); fits && tool != "" {
-				u.mcp(server, tool)
-				u.event.Calls[len(u.event.Calls)-1].Aspect = len(u.event.Calls) > 1
-			}
-		}
-		if len(u.event.Calls) == 0 {
+		if !u.mcpResources() && !u.mcpOf(openCodeServers(p, m), u.tool, "_") {
 			u.byName()
 		}
 	}
@@ -93,16 +80,6 @@ func openCodeServers(p object, m Machine) []string {
 	if p.given("mcpServers") {
 		return get[[]string](p, "mcpServers")
 	}
-	servers := object{}
-	config := path.Join(cmp.Or(m.Getenv("XDG_CONFIG_HOME"), m.Getenv("HOME")+"/.config"), "opencode")
-	for _, dir := range []string{config, p.text("directory")} {
-		for _, name := range []string{"opencode.json", "opencode.jsonc"} {
-			// A file that is missing or broken names none.
-			raw, _ := fs.ReadFile(m.Disk, onDisk(path.Join(dir, name)))
-			raw, _ = hujson.Standardize(append(raw, '\n'))
-			settings, _ := parseObject(raw)
-			maps.Copy(servers, settings.object("mcp"))
-		}
-	}
-	return slices.Sorted(maps.Keys(servers))
+	own, project := cmp.Or(m.Getenv("XDG_CONFIG_HOME"), m.Getenv("HOME")+"/.config")+"/opencode/opencode.json", p.text("directory")+"/opencode.json"
+	return m.mcpServers("mcp", own, own+"c", project, project+"c")
 }

@@ -48,7 +48,7 @@ func piTool(u *use) error {
 	case "grep":
 		u.grep("path", "glob", map[string]bool{"ignoreCase": u.on("ignoreCase"), "literal": u.on("literal")})
 	case "find":
-		u.find("path")
+		u.find("path", "pattern")
 	case "ls":
 		u.list("path")
 	case "web_fetch":

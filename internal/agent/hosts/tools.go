@@ -1,7 +1,6 @@
 package hosts
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -68,6 +67,16 @@ func (u *use) optional(key string) string {
 		return ""
 	}
 	return u.need(key)
+}
+
+// either returns the one of several names under which an argument is given. With
+// two, the host might heed one and the judge the other.
+func (u *use) either(keys ...string) string {
+	given := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return !u.args.given(key) })
+	if len(given) > 1 && u.err == nil {
+		u.err = fmt.Errorf("the %s call has both \"%s\" and \"%s\"; give one", visible.Line(u.tool), given[0], given[1])
+	}
+	return append(given, keys...)[0]
 }
 
 // pick copies arguments, given as pairs of our name and the host's.
@@ -143,12 +152,30 @@ func verbatim(name string) []string {
 
 func (u *use) read(pathKey string) { u.files("read", protocol.Input{}, u.need(pathKey)) }
 
-// languageServer adds a question to one, whose answer may quote the file.
-func (u *use) languageServer(pathKey string) {
+// reading adds a tool that is judged by name, and that also reads or uploads the
+// files in these arguments.
+func (u *use) reading(pathKeys ...string) {
 	u.byName()
-	if name := u.optional(pathKey); name != "" {
-		u.files("read", protocol.Input{}, name).Aspect = true
+	u.also("read", pathKeys...)
+}
+
+// also adds another reading of the call: as a file tool, on the paths in these arguments.
+func (u *use) also(tool string, pathKeys ...string) {
+	if names := u.texts(pathKeys...); len(names) > 0 {
+		u.files(tool, protocol.Input{}, names...).Aspect = true
 	}
+}
+
+// texts returns the strings in arguments that may each be one, a list, or left out.
+func (u *use) texts(keys ...string) (all []string) {
+	for _, key := range keys {
+		if list := get[[]string](u.args, key); list != nil {
+			all = append(all, list...)
+		} else if text := u.optional(key); text != "" {
+			all = append(all, text)
+		}
+	}
+	return all
 }
 
 func (u *use) list(pathKey string) { u.files("ls", protocol.Input{}, u.optional(pathKey)) }
@@ -163,6 +190,18 @@ func (u *use) edit(oldKey, newKey string, paths ...string) {
 	u.files("edit", protocol.Input{"edits": encode(edits)}, paths...)
 }
 
+// editor adds a call of a str_replace_editor.
+func (u *use) editor() {
+	switch u.need("command") {
+	case "view":
+		u.read("path")
+	case "create":
+		u.write("path", "file_text")
+	default:
+		u.edit("old_str", "new_str", u.need("path"))
+	}
+}
+
 // edits adds the replacements listed in the argument "edits".
 func (u *use) edits(pathKey, oldKey, newKey string) {
 	var edits []protocol.Input
@@ -175,7 +214,7 @@ func (u *use) edits(pathKey, oldKey, newKey string) {
 // grep adds a search of contents. One whose filter picks files by name is also
 // a search of those. how says which of the tool's switches are on.
 func (u *use) grep(dirKey, filterKey string, how map[string]bool) {
-	dir := u.optional(dirKey)
+	dirs := u.texts(dirKey)
 	input := u.pick("pattern", "pattern", "glob", filterKey)
 	for name, on := range how {
 		if on && name == "type" {
@@ -184,32 +223,48 @@ func (u *use) grep(dirKey, filterKey string, how map[string]bool) {
 			input[name] = encode(true)
 		}
 	}
-	u.files("grep", input, dir)
-	if names := plainestNames(u.args.text(filterKey)); len(names) > 0 {
-		for i, name := range names {
-			names[i] = pathtext.Join(cmp.Or(dir, "."), name)
+	u.files("grep", input, dirs...)
+	if len(dirs) == 0 {
+		dirs = []string{"."}
+	}
+	var names []string
+	for _, name := range plainestNames(u.args.text(filterKey)) {
+		for _, dir := range dirs {
+			names = append(names, pathtext.Join(dir, name))
 		}
+	}
+	if len(names) > 0 {
 		u.files("grep", u.pick("pattern", "pattern", "glob", filterKey), names...).Aspect = true
 	}
+}
+
+// ripgrep adds a search whose switches are named as in Claude Code's Grep.
+func (u *use) ripgrep(dirKey string) {
+	u.grep(dirKey, "glob", map[string]bool{
+		"ignoreCase": u.on("-i"), "multiline": u.on("multiline"), "type": u.args.given("type"), "namesOnly": u.args.text("output_mode") != "content",
+	})
 }
 
 // on reports whether a switch is on. Hosts take the text "true" for that too.
 func (u *use) on(key string) bool { return get[bool](u.args, key) || u.args.text(key) == "true" }
 
 // find adds a search for names. Its pattern may itself lead out of the folder.
-func (u *use) find(dirKey string) {
-	dir, pattern := u.optional(dirKey), u.args.text("pattern")
-	reached := ""
+func (u *use) find(dirKey, patternKey string) {
+	dirs, pattern := u.texts(dirKey), u.args.text(patternKey)
 	if path.IsAbs(pattern) || pathtext.Climbs(pattern) || strings.HasPrefix(pattern, "~/") {
-		reached = pattern
+		reached := pattern
 		if wild := strings.IndexAny(pattern, "*?[{"); wild >= 0 && !pathtext.Climbs(pattern[wild:]) {
 			reached = path.Dir(pattern[:wild])
 		}
-		if dir != "" && pattern[0] != '~' {
-			reached = pathtext.Join(dir, reached)
+		if len(dirs) == 0 || pattern[0] == '~' {
+			dirs = append(dirs, reached)
+		} else {
+			for _, dir := range slices.Clone(dirs) {
+				dirs = append(dirs, pathtext.Join(dir, reached))
+			}
 		}
 	}
-	u.files("find", u.pick("pattern", "pattern"), dir, reached)
+	u.files("find", u.pick("pattern", patternKey), dirs...)
 }
 
 func (u *use) fetch(url string) { u.add("web_fetch", protocol.TextInput("url", url)) }
@@ -222,46 +277,6 @@ func (u *use) skill(nameKey string) {
 
 func (u *use) subagent(agentKey, taskKey string) {
 	u.add("subagent", u.pick("agent", agentKey, "task", taskKey))
-}
-
-// mcp adds a call of a server's tool; with no tool, a listing of what it offers.
-func (u *use) mcp(server, tool string) {
-	input := protocol.Input{}
-	if server != "" {
-		input.SetText("server", server)
-	}
-	if tool != "" {
-		input.SetText("tool", tool)
-	}
-	if tool != "" && u.args != nil {
-		input["arguments"] = encode(u.args)
-	}
-	u.add("mcp", input)
-}
-
-// mcpOrByName takes a tool called mcp__SERVER__TOOL for what it says. A server
-// whose name holds "__" is told apart only if the host names it.
-func (u *use) mcpOrByName(server string) {
-	rest, isMCP := strings.CutPrefix(u.tool, "mcp__")
-	tool, split := strings.CutPrefix(rest, toolSafe(server)+"__")
-	if server == "" || !split {
-		server, tool, split = strings.Cut(rest, "__")
-	}
-	if !isMCP || !split || server == "" || tool == "" {
-		u.byName()
-		return
-	}
-	u.mcp(server, tool)
-}
-
-// toolSafe spells a server's name as hosts do inside a tool's.
-func toolSafe(name string) string {
-	return strings.Map(func(r rune) rune {
-		if protocol.ValidName(string(r)) {
-			return r
-		}
-		return '_'
-	}, name)
 }
 
 // fingerprint stands in for a call's id where the host gives none.

@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/tailscale/hujson"
 
+	"github.com/agent-authority/authority/internal/agent/hosts"
 	"github.com/agent-authority/authority/internal/base/jsonc"
 	"github.com/agent-authority/authority/internal/base/shellquote"
 	"github.com/agent-authority/authority/internal/ruleset/known"
@@ -20,13 +22,16 @@ import (
 // own shell, which need not be POSIX's, and take most failures as leave to go on.
 const wrapper = `/bin/sh -c '"$0" "$@" `
 
-// handler is a command hook as Claude Code, Codex and Gemini CLI all write it.
+// handler is a command hook. Each host is given only the keys that it knows.
 type handler struct {
-	Type      string `json:"type"`
-	Name      string `json:"name,omitempty"`
-	Command   string `json:"command"`
-	Timeout   int64  `json:"timeout"`
-	OnFailure string `json:"onFailure,omitempty"`
+	Type       string `json:"type"`
+	Name       string `json:"name,omitempty"`
+	Command    string `json:"command"`
+	Timeout    int64  `json:"timeout"`
+	OnFailure  string `json:"onFailure,omitempty"`
+	FailClosed bool   `json:"failClosed,omitempty"`
+	Status     string `json:"statusMessage,omitempty"`
+	Async      bool   `json:"async,omitempty"`
 }
 
 type group struct {
@@ -43,14 +48,8 @@ type entry struct {
 // Events returns the events at which a host holds a tool call, the main one
 // first, and the others that the hook listens to.
 func Events(name known.Name) (gates, others []string) {
-	shared := []string{"SessionStart", "UserPromptSubmit", "PostToolUse", "SubagentStart", "SubagentStop", "Stop", "SessionEnd"}
-	switch name {
-	case known.Claude:
-		return []string{"PreToolUse"}, append(shared, "PostToolUseFailure", "ConfigChange")
-	case known.Codex:
-		return []string{"PreToolUse", "PermissionRequest"}, shared
-	}
-	return []string{"BeforeTool"}, []string{"SessionStart", "BeforeAgent", "AfterTool", "AfterAgent", "SessionEnd"}
+	adapter, _ := hosts.Find(name) // every known host has one
+	return slices.Clone(adapter.Gates), recipes[name].others
 }
 
 func (t Target) installHooks(p *Plan, o Options) error {
@@ -81,7 +80,7 @@ func (t Target) obstacle(root *jsonc.Node) string {
 	switch name := t.Host.Name; {
 	case name == known.Codex && UnknownCodexKey(root) != "":
 		return fmt.Sprintf("Codex ignores all of %s while it has the key %q", t.File, UnknownCodexKey(root))
-	case name == known.Claude && is(root.Get("disableAllHooks"), "true"):
+	case is(root.Get("disableAllHooks"), "true"):
 		return t.File + " sets disableAllHooks"
 	case name == known.Gemini && is(root.Get("hooksConfig").Get("enabled"), "false"):
 		return t.File + " sets hooksConfig.enabled to false"
@@ -93,35 +92,48 @@ func (t Target) entries(o Options) (entries []entry) {
 	gates, others := Events(t.Host.Name)
 	args := o.hookArgs(t.Host.Name)
 	if o.Observe {
-		gates, others = nil, append(gates[:1], others...)
+		// Codex's second gate is for calls that its first has seen.
+		gates, others = nil, append(slices.DeleteFunc(gates, func(gate string) bool { return gate == "PermissionRequest" }), others...)
 	}
 	for _, event := range gates {
-		message := `The Authority hook $0 is missing or crashed, so this call is blocked. ` + inDoubleQuotes(t.removal())
-		h := t.handler(`|| { echo "`+message+`" >&2; exit 2; }`, args, o.timeout())
-		if t.Host.Name == known.Claude {
-			h.OnFailure = "block"
-		}
-		entries = append(entries, entry{event, group{Hooks: []handler{h}}})
+		entries = append(entries, entry{event, group{Hooks: []handler{t.handler(t.gate, t.blocks(), args, o.timeout())}}})
 	}
 	for _, event := range others {
 		timeout := time.Minute
 		if event == "SessionEnd" && t.Host.Name == known.Codex {
 			timeout = 3 * time.Second // the most that Codex allows
 		}
-		entries = append(entries, entry{event, group{Hooks: []handler{t.handler(neverFails, args, timeout)}}})
+		entries = append(entries, entry{event, group{Hooks: []handler{t.handler(handler{}, neverFails, args, timeout)}}})
 	}
 	return entries
 }
 
+// blocks is what follows a gate's hook in the shell, for when it has failed.
+func (t Target) blocks() string {
+	const failure = " is missing or crashed, so this call is blocked. "
+	say := `echo "The Authority hook $0` + failure + inDoubleQuotes(t.removal()) + `" >&2`
+	if t.Host.Name == known.Copilot { // it takes a reason only from JSON
+		denial, _ := json.Marshal(map[string]string{"permissionDecision": "deny", "permissionDecisionReason": "The Authority hook" + failure + t.removal()}) // strings always encode
+		say += `; printf %s "` + inDoubleQuotes(string(denial)) + `"`
+	}
+	return "|| { " + say + "; exit 2; }"
+}
+
 const neverFails = "2>/dev/null || true"
 
-// handler runs argv, followed in the shell by rest.
-func (t Target) handler(rest string, argv []string, timeout time.Duration) handler {
-	command := wrapper + strings.TrimPrefix(shellquote.Word(" "+rest), "' ") + " " + shellquote.Command(argv)
-	if t.Host.Name == known.Gemini {
-		return handler{Type: "command", Name: "authority", Command: command, Timeout: timeout.Milliseconds()}
+// handler has h run argv, followed in the shell by rest.
+func (t Target) handler(h handler, rest string, argv []string, timeout time.Duration) handler {
+	h.Type, h.Name, h.Timeout = "command", t.name, int64(timeout/t.TimeoutUnit())
+	h.Command = wrapper + strings.TrimPrefix(shellquote.Word(" "+rest), "' ") + " " + shellquote.Command(argv)
+	return h
+}
+
+// TimeoutUnit is that of a handler's time-out.
+func (r Recipe) TimeoutUnit() time.Duration {
+	if r.inMilliseconds {
+		return time.Millisecond
 	}
-	return handler{Type: "command", Command: command, Timeout: int64(timeout.Seconds())}
+	return time.Second
 }
 
 func inDoubleQuotes(text string) string {
@@ -143,10 +155,10 @@ func isOurs(command string, name known.Name) bool {
 		!strings.ContainsAny(program, ";&|=\n") && !strings.ContainsAny(rest, ";&|\n")
 }
 
-// Readable reports whether the host can read a settings file's text. Claude
-// Code and Codex take plain JSON only, and Gemini CLI also comments.
+// Readable reports whether the host can read a settings file's text. None
+// takes a trailing comma.
 func Readable(name known.Name, text string) bool {
-	if name != known.Gemini {
+	if !recipes[name].comments {
 		return json.Valid([]byte(text))
 	}
 	value, err := hujson.Parse([]byte(text + "\n"))
@@ -163,7 +175,7 @@ func Readable(name known.Name, text string) bool {
 
 // Unreadable says why the host cannot read file.
 func (t Target) Unreadable(file string) string {
-	if t.Host.Name == known.Gemini {
+	if t.comments {
 		return fmt.Sprintf("%s cannot read %s while it has trailing commas.", t.Host.Title, file)
 	}
 	return fmt.Sprintf("%s silently ignores all of %s while it has comments or trailing commas.", t.Host.Title, file)
@@ -216,7 +228,7 @@ func (t Target) planSlash(p *Plan, o Options) ([]entry, error) {
 		p.Steps = append(p.Steps, "You have a /yolo of your own in "+t.slashFile()+", which was left alone. Use `authority yolo`, or move that file and install again.")
 		return nil, nil
 	}
-	h := t.handler(neverFails, []string{o.Authority, "host", "slash"}, time.Minute)
+	h := t.handler(handler{}, neverFails, []string{o.Authority, "host", "slash"}, time.Minute)
 	return []entry{{"UserPromptExpansion", group{Matcher: "yolo", Hooks: []handler{h}}}}, p.own(t.slashFile(), slashCommand)
 }
 

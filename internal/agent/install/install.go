@@ -18,6 +18,7 @@ import (
 // Target is one place where a host can be told to run the hook.
 type Target struct {
 	Host known.Host
+	Recipe
 	// Dir is the host's folder there.
 	Dir string
 	// File holds the hook: a settings file, or the plugin.
@@ -32,52 +33,19 @@ func ForUser(host known.Host, getenv func(string) string) (Target, error) {
 	if home == "" {
 		return Target{}, errors.New("HOME is not set, so the host's settings cannot be found")
 	}
-	either := func(variable, usual string) string {
-		return pathtext.ExpandHome(cmp.Or(getenv(variable), filepath.Join(home, usual)), home)
-	}
-	var dir string
-	switch host.Name {
-	case known.Claude:
-		dir = either("CLAUDE_CONFIG_DIR", ".claude")
-	case known.Codex:
-		dir = either("CODEX_HOME", ".codex")
-	case known.Gemini:
-		dir = filepath.Join(either("GEMINI_CLI_HOME", ""), ".gemini")
-	case known.Pi:
-		dir = either("PI_CODING_AGENT_DIR", ".pi/agent")
-	case known.OpenCode:
-		dir = filepath.Join(either("XDG_CONFIG_HOME", ".config"), "opencode")
-	case known.Dsh:
-		dir = either("DSH_HOME", ".dsh")
-	}
-	dir, err := filepath.Abs(dir)
-	return Target{Host: host, Dir: dir, File: filepath.Join(dir, hookFile(host.Name))}, err
+	r := recipes[host.Name]
+	dir, err := filepath.Abs(filepath.Join(pathtext.ExpandHome(cmp.Or(getenv(r.variable), filepath.Join(home, r.home)), home), r.below))
+	return Target{Host: host, Recipe: r, Dir: dir, File: filepath.Join(dir, r.file)}, err
 }
 
 // ForProject returns the host's place in the project at root.
 func ForProject(host known.Host, root string) (Target, error) {
-	dir, file := filepath.Join(root, "."+string(host.Name)), hookFile(host.Name)
-	switch host.Name {
-	case known.Dsh:
-		return Target{}, errors.New("dsh reads no plugins from a project; leave out --project")
-	case known.Claude:
-		file = "settings.local.json" // the hook's path is this machine's
+	r := recipes[host.Name]
+	if r.ProjectDir == "" {
+		return Target{}, fmt.Errorf("%s reads no plugins from a project; leave out --project", host.Name)
 	}
-	return Target{Host: host, Dir: dir, File: filepath.Join(dir, file), Project: true}, nil
-}
-
-func hookFile(name known.Name) string {
-	switch name {
-	case known.Codex:
-		return "hooks.json"
-	case known.Pi:
-		return "extensions/authority.ts"
-	case known.OpenCode:
-		return "plugins/authority.ts"
-	case known.Dsh:
-		return "authority.mts"
-	}
-	return "settings.json"
+	dir := filepath.Join(root, r.ProjectDir)
+	return Target{Host: host, Recipe: r, Dir: dir, File: filepath.Join(dir, cmp.Or(r.projectFile, r.file)), Project: true}, nil
 }
 
 // UsesPlugin reports whether the host's hook is a plugin, not a command.
@@ -138,7 +106,9 @@ func (t Target) Install(o Options) (Plan, error) {
 	if err == nil && t.Host.Name == known.Dsh {
 		err = p.edit(t.PatchFile(), func(text string) (string, error) { return withPluginRow(text, t.File) })
 	}
-	p.Steps = append(p.Steps, t.steps(o)...)
+	if t.step != "" && (!o.Observe || t.Host.Name == known.Codex) { // it skips even a hook that observes
+		p.Steps = append(p.Steps, t.step)
+	}
 	return p, err
 }
 
@@ -152,6 +122,9 @@ func (t Target) Uninstall() (Plan, error) {
 		err = p.edit(t.PatchFile(), func(text string) (string, error) { return withoutPluginRow(text) })
 	case !t.UsesPlugin():
 		err = p.edit(t.File, func(text string) (string, error) { return setHooks(text, t.Host.Name, nil) })
+		if filepath.Base(t.File) == "authority.json" && len(p.Changes) > 0 && string(p.Changes[0].New) == "{}\n" {
+			p.Changes[0].New = nil // the file was there for the hook alone
+		}
 	}
 	if t.UsesPlugin() {
 		err = errors.Join(err, p.disown(t.File))
@@ -159,16 +132,6 @@ func (t Target) Uninstall() (Plan, error) {
 		err = errors.Join(err, p.disown(t.slashFile()))
 	}
 	return p, err
-}
-
-func (t Target) steps(o Options) []string {
-	switch {
-	case t.Host.Name == known.Codex:
-		return []string{"Start `codex` and trust the new hooks when it asks (or in /hooks). Until then it skips them, and `codex exec` does so without a word."}
-	case t.Host.Name == known.Gemini && !o.Observe:
-		return []string{"Start Gemini CLI with `--approval-mode yolo` to make the authority the only gate: in any other approval mode it also asks about allowed calls."}
-	}
-	return nil
 }
 
 // removal tells the model, and through it the person, what to do about a hook

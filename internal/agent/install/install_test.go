@@ -72,12 +72,12 @@ func TestRepeatSwitchAndUninstall(t *testing.T) {
 			t.Errorf("%s: a second install changes %s", host.Name, p.Changes[0].Path)
 		}
 		do(target.Install(Options{Shim: "/moved/shim", Observe: true}))
-		if text := filesIn(t, target.Dir)[hookFile(host.Name)]; strings.Contains(text, "/opt/bin") || !strings.Contains(text, "--observe") || strings.Contains(text, "exit 2") {
+		if text := filesIn(t, target.Dir)[target.file]; strings.Contains(text, "/opt/bin") || !strings.Contains(text, "--observe") || strings.Contains(text, "exit 2") {
 			t.Errorf("%s, observing: %s", host.Name, text)
 		}
 		do(target.Install(options))
-		if again := filesIn(t, target.Dir); len(again[hookFile(host.Name)]) != len(first[hookFile(host.Name)]) {
-			t.Errorf("%s, installed anew: %s", host.Name, again[hookFile(host.Name)])
+		if again := filesIn(t, target.Dir); len(again[target.file]) != len(first[target.file]) {
+			t.Errorf("%s, installed anew: %s", host.Name, again[target.file])
 		}
 		do(target.Uninstall())
 		for name, text := range filesIn(t, target.Dir) {
@@ -121,7 +121,7 @@ func FuzzSetHooks(f *testing.F) {
 		f.Add(text)
 	}
 	claude, _ := known.Find(known.Claude)
-	entries := Target{Host: claude, File: "settings.json"}.entries(options)[:2]
+	entries := Target{Host: claude, Recipe: recipes[known.Claude], File: "settings.json"}.entries(options)[:2]
 	f.Fuzz(func(t *testing.T, before string) {
 		installed, err := setHooks(before, known.Claude, entries)
 		if err != nil {

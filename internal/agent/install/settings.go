@@ -73,6 +73,9 @@ func (e editor) set(root *list, entries []entry) {
 		}
 		root.add(e.style, hooksDepth, "hooks", &hujson.Object{})
 	}
+	if recipes[e.host].Flat && len(entries) > 0 && root.index("version") < 0 {
+		root.add(e.style, hooksDepth, "version", hujson.Int(1))
+	}
 	at := root.index("hooks")
 	events := listOf(root.value(at))
 	if events == nil || events.object == nil {
@@ -89,9 +92,11 @@ func (e editor) set(root *list, entries []entry) {
 		if groups == nil || groups.array == nil {
 			continue
 		}
-		var want *group
+		var want hujson.ValueTrimmed
 		if n := slices.IndexFunc(entries, func(x entry) bool { return events.index(x.event) == i }); n >= 0 {
-			want = &entries[n].group
+			if want = render(e.style, groupDepth, entries[n].group); recipes[e.host].Flat {
+				want = render(e.style, groupDepth, entries[n].group.Hooks[0])
+			}
 		}
 		if had := groups.len(); e.setGroup(groups, want) && had > 0 {
 			events.remove(e.style, i)
@@ -100,33 +105,37 @@ func (e editor) set(root *list, entries []entry) {
 	}
 	if emptied && events.bare() {
 		root.remove(e.style, at)
+		if recipes[e.host].Flat && root.len() == 1 && root.index("version") == 0 {
+			root.remove(e.style, 0)
+		}
 	}
 }
 
-// setGroup leaves want, if any, as our only hook among one event's groups, and
+// setGroup leaves want, if any, as our only hook among one event's groups, or
+// its handlers in a flat file, and
 // reports whether nothing is left. A group of ours is replaced where it stands,
 // because Codex keeps its trust in each hook under that hook's position.
-func (e editor) setGroup(groups *list, want *group) (bare bool) {
+func (e editor) setGroup(groups *list, want hujson.ValueTrimmed) (bare bool) {
 	for i := groups.len() - 1; i >= 0; i-- {
 		handlers := member(groups.value(i), "hooks")
 		ours := e.ours(handlers)
 		switch {
-		case len(ours) == 0:
-		case len(ours) < handlers.len():
+		case len(ours) == 0 && !e.isOurs(groups.value(i)):
+		case len(ours) > 0 && len(ours) < handlers.len():
 			for _, n := range slices.Backward(ours) {
 				handlers.remove(e.style, n)
 			}
 		case want == nil:
 			groups.remove(e.style, i)
 		default:
-			if fresh := render(e.style, groupDepth, want); !sameJSON(groups.value(i).Value, fresh) {
-				groups.value(i).Value = fresh
+			if !sameJSON(groups.value(i).Value, want) {
+				groups.value(i).Value = want
 			}
 			want = nil
 		}
 	}
 	if want != nil {
-		groups.add(e.style, groupDepth, "", render(e.style, groupDepth, want))
+		groups.add(e.style, groupDepth, "", want)
 	}
 	return groups.bare()
 }
@@ -142,15 +151,20 @@ func member(v *hujson.Value, key string) *list {
 // ours lists the positions of our handlers.
 func (e editor) ours(handlers *list) (positions []int) {
 	for i := 0; handlers != nil && i < handlers.len(); i++ {
-		h := listOf(handlers.value(i))
-		if h == nil || h.index("command") < 0 {
-			continue
-		}
-		if command, ok := h.value(h.index("command")).Value.(hujson.Literal); ok && isOurs(command.String(), e.host) {
+		if e.isOurs(handlers.value(i)) {
 			positions = append(positions, i)
 		}
 	}
 	return positions
+}
+
+func (e editor) isOurs(handler *hujson.Value) bool {
+	h := listOf(handler)
+	if h == nil || h.index("command") < 0 {
+		return false
+	}
+	command, ok := h.value(h.index("command")).Value.(hujson.Literal)
+	return ok && isOurs(command.String(), e.host)
 }
 
 func sameJSON(a, b hujson.ValueTrimmed) bool {

@@ -80,9 +80,9 @@ func (in *installer) parse(args []string) ([]known.Host, error) {
 		return nil, errors.New("give either --all or the hosts: " + strings.Join(hostNames(), ", "))
 	case in.all:
 		named = slices.DeleteFunc(known.Hosts(), func(host known.Host) bool {
-			_, missing := exec.LookPath(string(host.Name))
+			_, missing := exec.LookPath(host.Program)
 			user, err := install.ForUser(host, os.Getenv)
-			return missing != nil && (err != nil || !user.Used()) || in.project && host.Name == known.Dsh
+			return missing != nil && (err != nil || !user.Used()) || in.project && user.ProjectDir == ""
 		})
 	}
 	if len(named) == 0 && in.verb == "install" {

@@ -36,7 +36,7 @@ func OfCredentials(home string) []Path {
 // OfGovernance returns the files by which an agent in a project is governed. A
 // file is listed beside its folder where it may well be a link.
 func OfGovernance(home, root, piDir string) []Path {
-	all := make([]Path, 0, 40)
+	all := make([]Path, 0, 8+len(homeHooks)+len(projectHooks))
 	all = below(all, root, Policy, PolicyFolder, PolicyFolder+"/policy.json", ".pi/extensions/pi-permission-system", ".pi/agents")
 	all = below(all, piDir, Policy, "extensions/pi-permission-system", "agents")
 	all = below(all, piDir, Hook, "extensions", "settings.json")

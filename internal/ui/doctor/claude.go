@@ -16,9 +16,7 @@ func (e *exam) claude() {
 		return
 	}
 	managed := slices.ContainsFunc(e.hooks, func(h hook) bool { return h.managed })
-	if f, off := lastSet(files, "disableAllHooks"); off == "true" && (f.managed || !managed) {
-		e.add(Fault, "remove disableAllHooks from "+f.path, "%s sets disableAllHooks, which turns the hook off", f.path)
-	}
+	e.refuseOffSwitch(slices.DeleteFunc(slices.Clone(files), func(f settingsFile) bool { return managed && !f.managed })...)
 	if f, only := lastSet(files, "allowManagedHooksOnly"); only == "true" && f.managed && !managed {
 		e.add(Fault, "have the administrator put the hook there", "%s sets allowManagedHooksOnly, which turns your own hooks off", f.path)
 	}
@@ -52,10 +50,7 @@ func (e *exam) claudeFiles() (files []settingsFile) {
 			add("", settingsFile{path: pathtext.Absolute(e.at.CWD, given)})
 		}
 	}
-	for _, dir := range []string{"etc/claude-code", "Library/Application Support/ClaudeCode"} {
-		add("", settingsFile{path: filepath.Join(e.at.System, dir, "managed-settings.json"), managed: true})
-	}
-	return files
+	return append(files, e.loadManaged("claude-code", "ClaudeCode", "managed-settings.json")...)
 }
 
 // claudeEnv looks at the variables that a project gives to hooks.

@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"cmp"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -66,6 +67,21 @@ func (e *exam) load(f settingsFile) settingsFile {
 	return f
 }
 
+// loadManaged loads an administrator's file, from the host's folder on Linux and on macOS.
+func (e *exam) loadManaged(linux, mac, name string) []settingsFile {
+	return []settingsFile{
+		e.load(settingsFile{path: filepath.Join(e.at.System, "etc", linux, name), managed: true}),
+		e.load(settingsFile{path: filepath.Join(e.at.System, "Library/Application Support", mac, name), managed: true}),
+	}
+}
+
+// refuseOffSwitch reports a disableAllHooks that wins among files, given weakest first.
+func (e *exam) refuseOffSwitch(files ...settingsFile) {
+	if f, off := lastSet(files, "disableAllHooks"); off == "true" && len(e.hooks) > 0 {
+		e.add(Fault, "remove disableAllHooks from "+f.path, "%s sets disableAllHooks, which turns the hook off", f.path)
+	}
+}
+
 // handler is a command hook that runs the shim.
 type handler struct {
 	group, node     *jsonc.Node
@@ -75,7 +91,11 @@ type handler struct {
 
 func (e *exam) handlers(f settingsFile, event string) (found []handler) {
 	for groupAt, group := range items(f.root, "hooks", event) {
-		for nodeAt, node := range items(group, "hooks") {
+		nodes := items(group, "hooks")
+		if e.user.Flat {
+			nodes = []*jsonc.Node{group}
+		}
+		for nodeAt, node := range nodes {
 			if argv := e.shimWords(text(node, "command")); argv != nil {
 				found = append(found, handler{group, node, groupAt, nodeAt, argv})
 			}
@@ -106,13 +126,13 @@ func (e *exam) shimWords(command string) (argv []string) {
 }
 
 func (e *exam) timeout(handler *jsonc.Node) time.Duration {
-	unit, usual := time.Second, 10*time.Minute
-	if e.host.Name == known.Gemini {
-		unit, usual = time.Millisecond, time.Minute
-	}
-	count, err := strconv.ParseFloat(text(handler, "timeout"), 64)
+	count, err := strconv.ParseFloat(cmp.Or(text(handler, "timeoutSec"), text(handler, "timeout")), 64)
 	if err != nil {
-		return usual
+		return e.user.UsualTimeout
+	}
+	unit := e.user.TimeoutUnit()
+	if e.host.Name == known.Qwen && count < 1000 { // it takes so few for seconds
+		unit = time.Second
 	}
 	return max(time.Duration(count*float64(unit)), time.Millisecond)
 }

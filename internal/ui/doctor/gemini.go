@@ -3,30 +3,22 @@ package doctor
 import (
 	"cmp"
 	"path/filepath"
+	"runtime"
 	"slices"
+	"strings"
 
 	"github.com/agent-authority/authority/internal/agent/install"
 	"github.com/agent-authority/authority/internal/base/pathtext"
 )
 
 func (e *exam) gemini() {
-	files := []settingsFile{e.load(settingsFile{path: e.user.File})}
-	if dir := filepath.Join(e.at.CWD, ".gemini"); dir != e.user.Dir { // it looks no higher
-		files = append(files, e.load(settingsFile{path: filepath.Join(dir, "settings.json"), project: true}))
-	}
-	system := []string{e.at.Getenv("GEMINI_CLI_SYSTEM_SETTINGS_PATH")}
-	if system[0] == "" {
-		system = []string{
-			filepath.Join(e.at.System, "etc/gemini-cli/settings.json"),
-			filepath.Join(e.at.System, "Library/Application Support/GeminiCli/settings.json"),
-		}
-	}
-	for _, path := range system {
-		files = append(files, e.load(settingsFile{path: path, managed: true}))
-	}
+	files := e.geminiFiles("GEMINI_CLI_SYSTEM_SETTINGS_PATH", "gemini-cli", "GeminiCli")
 	if len(e.hooks) == 0 {
 		return
 	}
+	e.caveat = "; but Gemini CLI runs no hook under --acp, as editors start it, or in a --sandbox container"
+	e.refuseFlags("--acp", "--experimental-acp")
+	e.geminiSandbox(files)
 	if f, on := lastSet(files, "hooksConfig", "enabled"); on == "false" {
 		e.add(Fault, "remove hooksConfig.enabled from "+f.path, "%s sets hooksConfig.enabled to false, which disables hooks", f.path)
 	}
@@ -44,6 +36,44 @@ func (e *exam) gemini() {
 	}
 	if _, asks := lastSet(files, "security", "folderTrust", "enabled"); asks != "false" {
 		e.geminiTrust()
+	}
+}
+
+// geminiFiles loads the settings that Gemini CLI would, weakest first, or Qwen Code.
+// The administrator's are in a folder named for Linux or macOS, or where variable says.
+func (e *exam) geminiFiles(variable, linux, mac string) []settingsFile {
+	files := []settingsFile{e.load(settingsFile{path: e.user.File})}
+	if dir := filepath.Join(e.at.CWD, e.user.ProjectDir); dir != e.user.Dir { // it looks no higher
+		files = append(files, e.load(settingsFile{path: filepath.Join(dir, "settings.json"), project: true}))
+	}
+	if path := e.at.Getenv(variable); path != "" {
+		return append(files, e.load(settingsFile{path: path, managed: true}))
+	}
+	return append(files, e.loadManaged(linux, mac, "settings.json")...)
+}
+
+// geminiSandbox looks for a sandbox that is a container: Gemini CLI takes the hooks
+// out of the settings that it gives one. On macOS it prefers the system's own.
+func (e *exam) geminiSandbox(files []settingsFile) {
+	f, kind := lastSet(files, "tools", "sandbox")
+	source := "tools.sandbox in " + f.path
+	if setting := get(f.root, "tools", "sandbox"); text(setting, "enabled") == "true" {
+		kind = cmp.Or(text(setting, "command"), "true")
+	}
+	for i, arg := range e.args {
+		name, value, _ := strings.Cut(arg, "=")
+		if arg == "--no-sandbox" || i > 0 && arg == "false" && source == e.args[i-1] {
+			kind = "false"
+		} else if name == "-s" || name == "--sandbox" {
+			source, kind = arg, cmp.Or(value, "true")
+		}
+	}
+	if value := strings.ToLower(strings.TrimSpace(e.at.Getenv("GEMINI_SANDBOX"))); value != "" {
+		source, kind = "the variable GEMINI_SANDBOX", value
+	}
+	native := kind == "sandbox-exec" || runtime.GOOS == "darwin" && (kind == "true" || kind == "1")
+	if !native && !slices.Contains([]string{"", "0", "false", "null"}, kind) {
+		e.add(Fault, "turn that off", "%s puts Gemini CLI in a container, where it runs no hook", source)
 	}
 }
 

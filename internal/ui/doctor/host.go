@@ -41,6 +41,8 @@ type exam struct {
 	user  install.Target
 	root  string
 	hooks []hook
+	// caveat follows the news that a hook works, with where the host would not run it.
+	caveat string
 }
 
 // examine reads a host's settings. It runs nothing.
@@ -58,6 +60,12 @@ func examine(host known.Host, at HostStart, args []string) *exam {
 		e.codex()
 	case known.Gemini:
 		e.gemini()
+	case known.Copilot:
+		e.copilot()
+	case known.Qwen:
+		e.qwen()
+	case known.Cursor:
+		e.cursor()
 	default:
 		e.plugin()
 	}
@@ -72,13 +80,13 @@ func examine(host known.Host, at HostStart, args []string) *exam {
 
 func (e *exam) reinstall() string { return "agent-shim install " + string(e.host.Name) }
 
-func (e *exam) present() bool { return e.user.Used() || e.lookPath(string(e.host.Name)) != "" }
+func (e *exam) present() bool { return e.user.Used() || e.lookPath(e.host.Program) != "" }
 
 // projectDirs lists the host's folders from the project's root down to the
 // working directory, weakest first.
 func (e *exam) projectDirs() (dirs []string) {
 	for dir := e.at.CWD; pathtext.Within(e.root, dir); dir = filepath.Dir(dir) {
-		if own := filepath.Join(dir, "."+string(e.host.Name)); own != e.user.Dir {
+		if own := filepath.Join(dir, e.user.ProjectDir); own != e.user.Dir {
 			dirs = append(dirs, own)
 		}
 		if dir == e.root {

@@ -88,8 +88,8 @@ func checkScript(script string, at HostStart) error {
 // hostOf recognises a host's program, or its npm package at any version.
 func hostOf(word string) (known.Host, bool) {
 	for _, host := range known.Hosts() {
-		if filepath.Base(word) == string(host.Name) || strings.HasPrefix(word+"@", host.Package+"@") ||
-			strings.Contains(word, "node_modules/"+host.Package+"/") {
+		if filepath.Base(word) == host.Program ||
+			host.Package != "" && (strings.HasPrefix(word+"@", host.Package+"@") || strings.Contains(word, "node_modules/"+host.Package+"/")) {
 			return host, true
 		}
 	}
@@ -97,7 +97,7 @@ func hostOf(word string) (known.Host, bool) {
 }
 
 func checkHost(host known.Host, args []string, at HostStart) error {
-	if dirs := flagValues(args, "-C", "--cd"); host.Name == known.Codex && len(dirs) > 0 {
+	if dirs := flagValues(args, "-C", "--cd"); (host.Name == known.Codex || host.Name == known.Copilot) && len(dirs) > 0 {
 		at.CWD = pathtext.Absolute(at.CWD, dirs[len(dirs)-1])
 	}
 	e := examine(host, at, args)

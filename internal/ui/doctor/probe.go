@@ -46,7 +46,7 @@ func (e *exam) probe(ctx context.Context, h hook) {
 	switch {
 	case err == nil && strings.Contains(answer, `"deny"`) && strings.Contains(answer, token):
 		if Healthy(e.findings) {
-			e.add(OK, "", "the hook in %s blocked a call that must be denied", h.file)
+			e.add(OK, "", "the hook in %s blocked a call that must be denied%s", h.file, e.caveat)
 		}
 	case err == nil && strings.Contains(answer, `"deny"`):
 		e.add(Fault, "put that right", "the hook in %s blocks every call: %s", h.file, reasonIn(answer))
@@ -79,6 +79,10 @@ func probePayloads(host known.Name, session, project string) (call, end string) 
 	switch host {
 	case known.Gemini:
 		call = `"BeforeTool","tool_name":"run_shell_command","tool_input":` + command
+	case known.Qwen:
+		call = `"PreToolUse","tool_name":"run_shell_command","tool_input":` + command
+	case known.Cursor:
+		where, call, end = `"conversation_id":%q,"workspace_roots":[%s]`, `"preToolUse","tool_name":"Shell","tool_input":`+command, `"sessionEnd"`
 	case known.Pi:
 		where, call, end = `"ctx":{"sessionId":%q,"cwd":%s}`, `"tool_call","toolName":"bash","input":`+command, `"session_shutdown"`
 	case known.OpenCode:
@@ -104,7 +108,7 @@ func (e *exam) runHook(ctx context.Context, h hook, project, payload string) (st
 	}
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
-		return name == "CLAUDE_PROJECT_DIR" || strings.HasSuffix(name, "_PARENT_SESSION")
+		return strings.HasSuffix(name, "_PROJECT_DIR") || strings.HasSuffix(name, "_PARENT_SESSION")
 	})
 	var output bytes.Buffer
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = project, strings.NewReader(payload), &output, &output, time.Second
@@ -115,8 +119,9 @@ func (e *exam) runHook(ctx context.Context, h hook, project, payload string) (st
 func reasonIn(answer string) string {
 	var denial struct {
 		Reason             string
+		Message            string `json:"agent_message"`
 		HookSpecificOutput struct{ PermissionDecisionReason string }
 	}
 	_ = json.Unmarshal([]byte(answer), &denial) // the whole answer will do
-	return cmp.Or(denial.Reason, denial.HookSpecificOutput.PermissionDecisionReason, answer)
+	return cmp.Or(denial.Reason, denial.Message, denial.HookSpecificOutput.PermissionDecisionReason, answer)
 }
