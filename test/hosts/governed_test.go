@@ -77,6 +77,7 @@ func TestAllowsDeniesAndHoldsAnAsk(t *testing.T) {
 		r.want(true, "allowed", "asked")
 		r.want(false, "denied", "a.secret", "beside.txt")
 		r.wantHeard(turn, reasons...)
+		r.wantKnownTools(turn)
 		r.wantResolutions(want...)
 		if log := r.Run("log"); !strings.Contains(log, "touch allowed") || !strings.Contains(log, "touch denied") {
 			t.Errorf("authority log lacks a call:\n%s", log)
@@ -148,7 +149,10 @@ func TestSubagentsAskReachesTheParentsTerminal(t *testing.T) {
 		if own := r.name != known.Gemini; (ask.Session != root) != own || own && ask.Parent != root {
 			t.Errorf("the ask is of session %q under %q; the root is %q", ask.Session, ask.Parent, root)
 		}
-		agents := map[known.Name]string{known.Claude: "general-purpose", known.Codex: "default", known.OpenCode: "general", known.Pi: "reviewer"}
+		agents := map[known.Name]string{
+			known.Claude: "general-purpose", known.Codex: "default", known.OpenCode: "general", known.Pi: "reviewer",
+			known.Copilot: "general-purpose", known.Qwen: "general-purpose",
+		}
 		if want, named := agents[r.name]; named && ask.Agent != want {
 			t.Errorf("the ask is of agent %q, want %q", ask.Agent, want)
 		}

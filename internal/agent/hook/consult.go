@@ -91,19 +91,22 @@ func fetchNotice(ctx context.Context, c *client.Client, e hosts.Event) string {
 // endsWithNotice searches the last part of a transcript in JSON. A notice from
 // before that has likely left the model's context, and is worth giving again.
 func endsWithNotice(transcript, notice string) bool {
-	const recent = 512 << 10
-	file, err := os.Open(transcript)
+	quoted, _ := jsonout.Unescaped(notice) // a string always encodes
+	return bytes.Contains(Tail(transcript, 512<<10), quoted[1:len(quoted)-1])
+}
+
+// Tail returns up to size bytes from the end of a file, or none if it cannot be read.
+func Tail(name string, size int64) []byte {
+	file, err := os.Open(name)
 	if err != nil {
-		return false
+		return nil
 	}
 	defer file.Close()
 	info, err := file.Stat()
 	if err != nil {
-		return false
+		return nil
 	}
-	tail := make([]byte, min(info.Size(), recent))
+	tail := make([]byte, min(info.Size(), size))
 	n, _ := file.ReadAt(tail, info.Size()-int64(len(tail))) // a short read finds less
-
-	quoted, _ := jsonout.Unescaped(notice) // a string always encodes
-	return bytes.Contains(tail[:n], quoted[1:len(quoted)-1])
+	return tail[:n]
 }

@@ -60,7 +60,7 @@ func cursorTool(u *use, p object, m Machine) error {
 		u.also("write", file)
 	case "Grep":
 		if u.args.given("pattern") {
-			u.ripgrep(file)
+			u.grep(file, "glob", map[string]bool{"ignoreCase": u.on("-i"), "multiline": u.on("multiline"), "namesOnly": u.args.text("output_mode") == "files_with_matches"})
 		} else { // a search for names
 			u.find(file, "glob")
 		}

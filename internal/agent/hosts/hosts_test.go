@@ -51,6 +51,7 @@ func brief(e Event) string {
 
 func TestTools(t *testing.T) {
 	m := machine(nil, map[string]string{
+		"/.gemini/settings.json": `{"mcpServers":{"a":{},"b":{}}}`, "/p/.mcp.json": `{"mcpServers":{"my-db":{},"my.db":{},"db":{}}}`,
 		"/p/deep/.env": "", "/p/here.txt": "", "/p/deep/here.txt": "",
 		"/t.jsonl": `{"payload":{"cwd":"/elsewhere","originator":"codex_exec"}}` + "\n{}", "/here.jsonl": `{"payload":{"cwd":"/p"}}`,
 	})
@@ -80,6 +81,18 @@ func TestTools(t *testing.T) {
 		{known.Claude, "mcp__my_db__q", `{}`, `"mcp_server":{"name":"my.db"}`, `mcp {arguments:{},server:my.db,tool:q}`},
 		{known.Claude, "TodoWrite", `{}`, ``, ``},
 		{known.Claude, "Workflow", `{"path":"x"}`, ``, `Workflow {path:x}`},
+		{known.Claude, "Artifact", `{"file_paths":["a",".env"],"out_dir":"d"}`, ``,
+			`Artifact {file_paths:[a,.env],out_dir:d}; also read {path:a,paths:[a,.env]}; also write {path:d}`},
+		{known.Claude, "Projects", `{"local_path":".env"}`, ``, `Projects {local_path:.env}; also read {path:.env}`},
+		{known.Claude, "ReadMcpResourceDirTool", `{"server":"s"}`, ``, `mcp {arguments:{server:s},server:s,tool:read_resource}`},
+		{known.Claude, "SubagentHandback", `{}`, ``, ``},
+		{known.Claude, "ScheduleWakeup", `{}`, ``, ``},
+		{known.Claude, "SendMessage", `{"to":"worker"}`, ``, ``},
+		{known.Claude, "SendMessage", `{"to":"worker [3fa9c1]"}`, ``, `SendMessage {to:worker [3fa9c1]}`},
+		// Other hosts run Claude Code's hook, but a time alone does not make a payload theirs.
+		{known.Claude, "Read", `{"path":"a"}`, `"timestamp":"t"`, `read {path:a}`},
+		{known.Claude, "Read", `{"path":"a","file_path":"b"}`, `"timestamp":"t","permission_mode":"default"`, `read {path:b}`},
+		{known.Claude, "run_in_terminal", `{"command":"a"}`, `"timestamp":"t","tool_use_id":"c"`, `bash {command:a}`},
 
 		{known.Codex, "apply_patch", `{"command":` + mixed + `}`, ``, `edit {path:a,paths:[a,../b,c,d]}; also write {path:../b,paths:[../b,d]}`},
 		{known.Codex, "apply_patch", `{"command":"*** Begin Patch\n*** Add File: @a\n+x"}`, ``, `write {path:@a,paths:[@a,./@a]}`},
@@ -91,6 +104,13 @@ func TestTools(t *testing.T) {
 		{known.Codex, "Bash", `{"command":"a"}`, `"transcript_path":"/t.jsonl"`, `bash {command:a,workdir:/p} in /p`},
 		{known.Codex, "view_image", `{"path":"a.png"}`, ``, `read {path:a.png}`},
 		{known.Codex, "multi_agent_v1wait_agent", `{}`, ``, ``},
+		{known.Codex, "collaborationspawn_agent", `{"message":"m"}`, ``, `subagent {task:m}`},
+		{known.Codex, "collaborationsend_message", `{}`, ``, ``},
+		{known.Codex, "webrun", `{"open":[{"ref_id":"https://a.test"},{"ref_id":"turn0search1"}],"search_query":[{"q":"x"}]}`, ``,
+			`web_fetch {url:https://a.test}; web_search {query:x}`},
+		{known.Codex, "webrun", `{"find":[{"ref_id":"a.test"}],"response_length":"short"}`, ``, `web_fetch {url:a.test}`},
+		{known.Codex, "Bash", `{"command":"a","description":"network-access https://a.test:443"}`, `"hook_event_name":"PermissionRequest","transcript_path":"/here.jsonl"`,
+			`web_fetch {url:https://a.test:443}; bash {command:a}; unsandboxed`},
 		{known.Codex, "exec", `"text"`, ``, `exec {input:text}`},
 
 		{known.Gemini, "run_shell_command", `{"command":"a","dir_path":"../q"}`, ``, `bash {command:a,workdir:/q} in /q`},
@@ -102,6 +122,9 @@ func TestTools(t *testing.T) {
 		{known.Gemini, "web_fetch", `{"prompt":"compare https://a.test/x\u00a0and\nhttp://b.test"}`, ``, `web_fetch {url:https://a.test/x}; web_fetch {url:http://b.test}`},
 		{known.Gemini, "read_many_files", `{"include":["a b",".env*","/q/**/*.pem"]}`, ``,
 			`read {path:a b,paths:[a b,.env*,/q/**/*.pem]}; also read {path:.env,paths:[.env,/q/.pem]}`},
+		{known.Gemini, "read_mcp_resource", `{"uri":"b:x"}`, ``, `mcp {arguments:{uri:b:x},server:b,tool:read_resource}`},
+		{known.Gemini, "read_mcp_resource", `{"uri":"x:y"}`, ``,
+			`mcp {arguments:{uri:x:y},server:a,tool:read_resource}; also mcp {arguments:{uri:x:y},server:b,tool:read_resource}`},
 		{known.Gemini, "complete_task", `{}`, ``, ``},
 
 		{known.Pi, "bash", `{"command":"a","workdir":"/x"}`, ``, `bash {command:a}`},
@@ -120,12 +143,38 @@ func TestTools(t *testing.T) {
 		{known.OpenCode, "apply_patch", `{"patchText":` + mixed + `}`, ``, `edit {path:a,paths:[a,../b,c,d]}; also write {path:../b,paths:[../b,d]}`},
 		{known.OpenCode, "apply_patch", `{"patchText":"*** Add File: .env\ufeff"}`, ``, "write {path:.env\ufeff,paths:[.env\ufeff,.env]}"},
 		{known.OpenCode, "a_b_c", `{}`, `"mcpServers":["a","a.b","z"]`, `mcp {arguments:{},server:a,tool:b_c}; also mcp {arguments:{},server:a.b,tool:c}`},
+		{known.OpenCode, "read_mcp_resource", `{"server":"s"}`, `"mcpServers":["read"]`, `mcp {arguments:{server:s},server:s,tool:read_resource}`},
 		{known.OpenCode, "a_b", `{}`, `"mcpServers":[]`, `a_b {}`},
 
 		{known.Dsh, "write", `{"file_path":"a","content":"","sandbox_permissions":"workspace-write"}`, ``, `write {content:,path:a}; unsandboxed`},
 		{known.Dsh, "str_replace_editor", `{"command":"view","path":"/a"}`, ``, `read {path:/a}`},
 		{known.Dsh, "str_replace_editor", `{"command":"create","path":"/a","file_text":"x"}`, ``, `write {content:x,path:/a}`},
 		{known.Dsh, "str_replace_editor", `{"command":"insert","path":"/a","new_str":"x"}`, ``, `edit {edits:[{newText:x}],path:/a}`},
+
+		{known.Copilot, "Edit", `{"path":"/a","old_str":"x","new_str":"y"}`, ``, `edit {edits:[{newText:y,oldText:x}],path:/a}`},
+		{known.Copilot, "Edit", `{"command":"view","path":"/a"}`, ``, `read {path:/a}`},
+		{known.Copilot, "Edit", `{"command":"view","path":"/a","old_str":"x"}`, ``, `read {path:/a}; edit {edits:[{oldText:x}],path:/a}`},
+		{known.Copilot, "Grep", `{"pattern":"x","paths":["a","b"],"glob":".env"}`, ``,
+			`grep {glob:.env,namesOnly:true,path:a,paths:[a,b],pattern:x}; also grep {glob:.env,path:a/.env,paths:[a/.env,b/.env],pattern:x}`},
+		{known.Copilot, "Glob", `{"pattern":"x","path":"a"}`, ``, `find {path:a,paths:[a,.],pattern:x}`},
+		{known.Copilot, "my-db-run-query", `{}`, ``, `mcp {arguments:{},server:my-db,tool:run-query}`},
+		{known.Copilot, "github-mcp-server-get_me", `{}`, ``, `mcp {arguments:{},server:github-mcp-server,tool:get_me}`},
+		{known.Copilot, "a-b-c", `{}`, ``, `mcp {arguments:{},server:a,tool:b-c}; also mcp {arguments:{},server:a-b,tool:c}`},
+		{known.Copilot, "multi_replace_string_in_file", `{"replacements":[{"filePath":"/a"},{"filePath":"/b"}]}`, ``, `edit {edits:[{}],path:/a,paths:[/a,/b]}`},
+		{known.Copilot, "grep_search", `{"query":"x","includePattern":"**/.env"}`, ``,
+			`grep {glob:**/.env,ignoreCase:true,pattern:x}; also grep {glob:**/.env,path:./.env,pattern:x}`},
+
+		{known.Qwen, "monitor", `{"command":"a","directory":"/q"}`, ``, `bash {command:a,workdir:/q} in /q`},
+		{known.Qwen, "grep_search", `{"pattern":"x","path":"\\~/.ssh"}`, ``, `grep {ignoreCase:true,path:\\~/.ssh,paths:[\\~/.ssh,~/.ssh],pattern:x}`},
+		{known.Qwen, "mcp__my_db__q_0abcdef", `{}`, ``, `mcp {arguments:{},server:my.db,tool:q}`},
+		{known.Qwen, "mcp__db__get_records", `{}`, ``, `mcp {arguments:{},server:db,tool:get_records}`},
+		{known.Qwen, "read_mcp_resource", `{"server_name":"s"}`, ``, `mcp {arguments:{server_name:s},server:s,tool:read_resource}`},
+
+		{known.Cursor, "Shell", `{"command":"a","working_directory":"/q"}`, `"cwd":""`, `bash {command:a,workdir:/q} in /q`},
+		{known.Cursor, "Delete", `{"file_path":"/p/a b"}`, ``, `bash {command:rm -- '/p/a b'}; also write {path:/p/a b}`},
+		{known.Cursor, "Grep", `{"pattern":"","file_path":"/q","glob":"**/*"}`, ``, `find {path:/q,pattern:**/*}`},
+		{known.Cursor, "Grep", `{"pattern":"x","file_path":"/q"}`, ``, `grep {path:/q,pattern:x}`},
+		{known.Cursor, "MCP:echo", `{}`, ``, ``},
 	} {
 		e, err := adapter(t, c.host).Read(toolPayload(c.host, c.tool, c.args, c.more), m)
 		if got := brief(e); err != nil || got != c.want {
@@ -153,6 +202,14 @@ func TestWhoIsAsked(t *testing.T) {
 		{known.Gemini, attended, "", ``, "nobody"},
 		{known.Gemini, nil, "node gemini", ``, "wait"},
 		{known.Gemini, nil, "node gemini -p hi", ``, "nobody"},
+		{known.Copilot, nil, "copilot", ``, "prompt"},
+		{known.Copilot, nil, "copilot -p hi", ``, "nobody"},
+		{known.Copilot, nil, "", `"tool_use_id":"from VS Code"`, "wait"},
+		{known.Qwen, nil, "qwen", ``, "prompt"},
+		{known.Qwen, nil, "qwen", `"agent_id":"a"`, "wait"},
+		{known.Qwen, nil, "", ``, "nobody"},
+		{known.Cursor, nil, "", ``, "wait"},
+		{known.Cursor, nil, "cursor-agent --print hi", ``, "nobody"},
 		{known.Pi, nil, "", `"ctx":{"hasUI":true}`, "prompt"},
 		{known.Pi, nil, "", `"ctx":{"hasUI":false}`, "nobody"},
 		{known.OpenCode, nil, "", `"hasUI":true`, "wait"},
@@ -255,6 +312,23 @@ func TestSlash(t *testing.T) {
 		}
 		if got != c.want {
 			t.Errorf("%s as %s: got %q, want %q", c.old, c.new, got, c.want)
+		}
+	}
+}
+
+func TestOnlyClaudeCodesOwnRecordIsAChoice(t *testing.T) {
+	const always = `"permissionDecision":{"decision":"accept","source":"user_permanent"}`
+	result := func(id, inside, beside string) string {
+		return `{"message":{"content":[{"tool_use_id":"` + id + `","content":` + string(encode(inside)) + `}]}` + beside + "}\n"
+	}
+	for transcript, want := range map[string][2]bool{
+		"cut short c1\n" + result("c1", "", ","+always):                            {true, true},
+		result("c1", "\n"+result("c1", "", ","+always), ""):                        {false, true},
+		result("c1", "", ","+strings.Replace(always, "permanent", "temporary", 1)): {false, true},
+		result("c2", "c1", ","+always):                                             {false, false},
+	} {
+		if lasting, recorded := (Ran{Call: "c1"}).Choice([]byte(transcript)); [2]bool{lasting, recorded} != want {
+			t.Errorf("%s: lasting %v, recorded %v", transcript, lasting, recorded)
 		}
 	}
 }

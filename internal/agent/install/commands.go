@@ -39,7 +39,7 @@ type group struct {
 	Hooks   []handler `json:"hooks"`
 }
 
-// entry is what one event is to run.
+// entry is something that one event is to run.
 type entry struct {
 	event string
 	group group
@@ -60,6 +60,13 @@ func (t Target) installHooks(p *Plan, o Options) error {
 			return err
 		}
 		entries = append(entries, slash...)
+	}
+	if t.Host.Name == known.Claude && !o.Observe && o.Authority != "" {
+		// A grant takes an operator's key too. The tools left out have no "don't ask again".
+		h := t.handler(handler{Async: true}, neverFails, []string{o.Authority, "host", "remember"}, time.Minute)
+		for _, event := range []string{"PostToolUse", "PostToolUseFailure"} {
+			entries = append(entries, entry{event, group{Matcher: "^(?!(Bash|Read|Write|Edit|Grep|Glob)$)", Hooks: []handler{h}}})
+		}
 	}
 	return p.edit(t.File, func(text string) (string, error) {
 		changed, err := setHooks(text, t.Host.Name, entries)
@@ -148,7 +155,7 @@ func Wrote(command string) bool { return strings.HasPrefix(command, wrapper) }
 func isOurs(command string, name known.Name) bool {
 	program, rest, isHook := strings.Cut(command+" ", " hook "+string(name)+" ")
 	if Wrote(command) {
-		return isHook || strings.HasSuffix(command, " host slash")
+		return isHook || strings.HasSuffix(command, " host slash") || strings.HasSuffix(command, " host remember")
 	}
 	rest = strings.TrimSuffix(strings.TrimSpace(rest), "|| exit 2")
 	return isHook && filepath.Base(strings.Trim(program, `'"`)) == "agent-shim" &&

@@ -92,13 +92,15 @@ func (e editor) set(root *list, entries []entry) {
 		if groups == nil || groups.array == nil {
 			continue
 		}
-		var want hujson.ValueTrimmed
-		if n := slices.IndexFunc(entries, func(x entry) bool { return events.index(x.event) == i }); n >= 0 {
-			if want = render(e.style, groupDepth, entries[n].group); recipes[e.host].Flat {
-				want = render(e.style, groupDepth, entries[n].group.Hooks[0])
+		var want []hujson.ValueTrimmed
+		for _, x := range entries {
+			if events.index(x.event) == i && recipes[e.host].Flat {
+				want = append(want, render(e.style, groupDepth, x.group.Hooks[0]))
+			} else if events.index(x.event) == i {
+				want = append(want, render(e.style, groupDepth, x.group))
 			}
 		}
-		if had := groups.len(); e.setGroup(groups, want) && had > 0 {
+		if had := groups.len(); e.setGroups(groups, want) && had > 0 {
 			events.remove(e.style, i)
 			emptied = true
 		}
@@ -111,12 +113,11 @@ func (e editor) set(root *list, entries []entry) {
 	}
 }
 
-// setGroup leaves want, if any, as our only hook among one event's groups, or
-// its handlers in a flat file, and
-// reports whether nothing is left. A group of ours is replaced where it stands,
-// because Codex keeps its trust in each hook under that hook's position.
-func (e editor) setGroup(groups *list, want hujson.ValueTrimmed) (bare bool) {
-	for i := groups.len() - 1; i >= 0; i-- {
+// setGroups leaves want as our only hooks among one event's groups, or its handlers
+// in a flat file, and reports whether nothing is left. A group of ours is replaced
+// where it stands, because Codex keeps its trust in each hook under that hook's position.
+func (e editor) setGroups(groups *list, want []hujson.ValueTrimmed) (bare bool) {
+	for i := 0; i < groups.len(); i++ {
 		handlers := member(groups.value(i), "hooks")
 		ours := e.ours(handlers)
 		switch {
@@ -125,17 +126,18 @@ func (e editor) setGroup(groups *list, want hujson.ValueTrimmed) (bare bool) {
 			for _, n := range slices.Backward(ours) {
 				handlers.remove(e.style, n)
 			}
-		case want == nil:
+		case len(want) == 0:
 			groups.remove(e.style, i)
+			i--
 		default:
-			if !sameJSON(groups.value(i).Value, want) {
-				groups.value(i).Value = want
+			if !sameJSON(groups.value(i).Value, want[0]) {
+				groups.value(i).Value = want[0]
 			}
-			want = nil
+			want = want[1:]
 		}
 	}
-	if want != nil {
-		groups.add(e.style, groupDepth, "", want)
+	for _, value := range want {
+		groups.add(e.style, groupDepth, "", value)
 	}
 	return groups.bare()
 }

@@ -27,6 +27,7 @@ func (a *app) hostCommand() *cobra.Command {
 		member("start", "Start the service in the background, if autostart is on", a.hostStart),
 		member("ask-timeout", "Print the setting ask.timeout", a.hostAskTimeout),
 		member("slash", "Answer Claude Code's /yolo", a.hostSlash),
+		member("remember", "Make a grant of Claude Code's \"don't ask again\"", a.hostRemember),
 	)
 	cmd.Hidden = true
 	return cmd

@@ -4,10 +4,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/agent-authority/authority/internal/ruleset/known"
 	"github.com/agent-authority/authority/internal/ui/doctor"
 	"github.com/agent-authority/authority/test/testbed"
 )
@@ -58,6 +60,18 @@ func TestWhatTurnsAHookOff(t *testing.T) {
 		{"gemini", "project/.gemini/settings.json", "", `{"hooksConfig": {"enabled": false}} // mine`, "hooksConfig.enabled"},
 		{"gemini", "project/.gemini/settings.json", "", `{"hooksConfig": {"disabled": ["authority"]}}`, "hooksConfig.disabled"},
 		{"gemini", ".gemini/trustedFolders.json", "", `{"/": "DO_NOT_TRUST"}`, "not trusted"},
+		{"gemini", "project/.gemini/settings.json", "", `{"tools": {"sandbox": "docker"}}`, "container"},
+		{"gemini", "project/.gemini/settings.json", "", `{"tools": {"sandbox": {"enabled": true, "command": "podman"}}}`, "container"},
+		{"copilot", "project/.claude/settings.json", "", `{"disableAllHooks": true}`, "disableAllHooks"},
+		{"copilot", "project/.github/copilot/settings.local.json", "", `{"disableAllHooks": true}`, "disableAllHooks"},
+		{"copilot", ".copilot/hooks/authority.json", `"version"`, `"disableAllHooks": true, "version"`, "disableAllHooks"},
+		{"copilot", ".copilot/hooks/authority.json", `"version"`, `/* mine */ "version"`, "comments"},
+		{"copilot", ".copilot/hooks/authority.json", `"timeout": 86460`, `"cwd": "."`, "time-out of 30s"},
+		{"qwen", "project/.qwen/settings.json", "", `{"disableAllHooks": true}`, "disableAllHooks"},
+		{"qwen", ".qwen/settings.json", "86460000", "900", "time-out of 15m"},
+		{"cursor", ".cursor/hooks.json", `"failClosed": true`, `"failClosed": false`, "failClosed"},
+		{"cursor", ".cursor/hooks.json", "beforeMCPExecution", "afterMCPExecution", "MCP calls"},
+		{"cursor", ".cursor/hooks.json", `"version": 1`, `"version": 2`, "version"},
 		{"pi", ".pi/agent/extensions/authority.ts", "export default", "export defalt", "broken"},
 		{"pi", ".pi/agent/settings.json", "", `{"extensions": ["-extensions/authority.ts"]}`, "disables"},
 		{"opencode", ".config/opencode/plugins/authority.ts", "", "", "broken"},
@@ -65,7 +79,8 @@ func TestWhatTurnsAHookOff(t *testing.T) {
 		{"dsh", ".dsh/cordis.patch.yml", "id: authority", "id: authority, disabled: true", "disabled"},
 	} {
 		b := testbed.New(t)
-		argv := []string{c.host, "--dangerously-bypass-hook-trust"}
+		host, _ := known.Find(known.Name(c.host))
+		argv := []string{host.Program, "--dangerously-bypass-hook-trust"}
 		shim(b, "install", c.host)
 		if err := launch(b, argv...); err != nil {
 			t.Fatalf("%s, just installed: %v", c.host, err)
@@ -73,6 +88,22 @@ func TestWhatTurnsAHookOff(t *testing.T) {
 		edit(b, c.file, c.old, c.new)
 		if err := launch(b, argv...); err == nil || !strings.Contains(err.Error(), c.says) || !strings.Contains(err.Error(), "to mend") {
 			t.Errorf("%+v: got %v", c, err)
+		}
+	}
+}
+
+func TestFlagsThatSkipTheHook(t *testing.T) {
+	t.Parallel()
+	b := testbed.New(t)
+	shim(b, "install", "gemini", "copilot", "qwen", "cursor")
+	for line, refused := range map[string]bool{
+		"gemini -p hi": false, "gemini --sandbox=false": false, "gemini -s false": false, "env GEMINI_SANDBOX=0 gemini -s": false,
+		"gemini --acp": true, "gemini --experimental-acp": true, "gemini --sandbox": runtime.GOOS != "darwin", "env GEMINI_SANDBOX=docker gemini": true,
+		"qwen --acp": false, "qwen --bare": true, "env QWEN_CODE_SAFE_MODE=1 npx @qwen-code/qwen-code": true,
+		"copilot": false, "copilot --config-dir other": true, "env COPILOT_HOME=/other copilot": true, "cursor-agent -p": false, "npx @scope/tool": false,
+	} {
+		if err := launch(b, strings.Fields(line)...); (err != nil) != refused {
+			t.Errorf("%s: got %v", line, err)
 		}
 	}
 }
