@@ -2,27 +2,32 @@ package client
 
 import (
 	"context"
+	"slices"
 
 	"github.com/agent-authority/authority/internal/conn/transport"
 	"github.com/agent-authority/authority/protocol"
 )
 
-// Prompt passes on to links what a person typed to a session. Text is called only
-// if the authority wants the prompt, and returns "" unless a person typed it: links
-// take it for the user's word. Parent and id may be empty.
-func (c *Client) Prompt(ctx context.Context, session, parent protocol.SessionID, id string, text func() string) error {
-	prompt := protocol.Prompt{SessionRequest: protocol.SessionRequest{Session: session, Parent: parentOf(session, parent)}, ID: id}
-	reply, err := transport.Call[protocol.PromptWanted](ctx, c.conn, protocol.VerbPrompt, prompt)
+// Prompt passes on to links what a person typed to a session. Typed is called only if
+// the authority wants prompts. It returns the latest, oldest first, and none that a
+// model or a program wrote: links take them for the user's word. Parent may be empty.
+func (c *Client) Prompt(ctx context.Context, session, parent protocol.SessionID, typed func() []protocol.Prompt) error {
+	request := protocol.PromptRequest{SessionRequest: protocol.SessionRequest{Session: session, Parent: parentOf(session, parent)}}
+	reply, err := transport.Call[protocol.PromptsWanted](ctx, c.conn, protocol.VerbPrompt, request)
 	if err != nil || !reply.Wanted {
 		return err
 	}
-	// It is cut here only to fit a request. The authority masks it before it shortens it.
-	const most = 256 << 10
-	if prompt.Text = text(); prompt.Text == "" {
-		return nil
-	} else if len(prompt.Text) > most {
-		prompt.Text = prompt.Text[:most/2] + "\n" + prompt.Text[len(prompt.Text)-most/2:]
+	prompts := typed()
+	held := slices.IndexFunc(prompts, func(p protocol.Prompt) bool { return p.ID != "" && p.ID == reply.Latest })
+	for _, request.Prompt = range prompts[max(held+1, len(prompts)-protocol.MaxPrompts):] {
+		// It is cut here only to fit a request. The authority masks it before it shortens it.
+		const end = 128 << 10
+		if text := request.Text; len(text) > 2*end {
+			request.Text = text[:end] + "\n" + text[len(text)-end:]
+		}
+		if _, err := transport.Call[protocol.PromptsWanted](ctx, c.conn, protocol.VerbPrompt, request); err != nil {
+			return err
+		}
 	}
-	_, err = transport.Call[protocol.PromptWanted](ctx, c.conn, protocol.VerbPrompt, prompt)
-	return err
+	return nil
 }

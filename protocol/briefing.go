@@ -19,8 +19,11 @@ type Briefing struct {
 	Masked MaskedCall `json:"masked,omitzero"`
 }
 
-// MaxRecent bounds the recent calls of a Briefing.
-const MaxRecent = 20
+// The most prompts and recent calls in a Briefing.
+const (
+	MaxPrompts = 5
+	MaxRecent  = 20
+)
 
 // RecentCall is a decided call, in one masked line.
 type RecentCall struct {
@@ -54,18 +57,27 @@ func (u Undo) Covers(other Undo) bool {
 	return !u.Reversible && len(u.Lasting) == 0 || !slices.ContainsFunc(other.Lasting, unwarned)
 }
 
-// Prompt is the body of VerbPrompt: something that a person typed to a session.
-// A client first sends it without Text, to learn whether that is wanted.
+// Prompt is something that a person typed to a session.
 type Prompt struct {
-	SessionRequest
-	// ID is the host's own for the prompt, if it has one.
+	// ID is the host's own, if it has one. A prompt that is sent again is kept once.
 	ID   string `json:"id,omitempty"`
 	Text string `json:"text,omitempty"`
+	// Unproven says that the host would send a scheduled prompt in just the same way.
+	// It counts only in a session that has scheduled nothing.
+	Unproven bool `json:"unproven,omitempty"`
 }
 
-// PromptWanted is the result of VerbPrompt.
-type PromptWanted struct {
-	// Wanted says that the policy names a link, the session is no agent's subagent,
-	// and its latest prompt has another ID.
+// PromptRequest is the body of VerbPrompt. A client first sends it without a
+// Prompt, to learn whether any is wanted.
+type PromptRequest struct {
+	SessionRequest
+	Prompt
+}
+
+// PromptsWanted is the result of VerbPrompt.
+type PromptsWanted struct {
+	// Wanted says that the policy names a link, and the session is no agent's subagent.
 	Wanted bool `json:"wanted"`
+	// Latest is the ID of the latest prompt that is held.
+	Latest string `json:"latest,omitempty"`
 }

@@ -17,7 +17,6 @@ import (
 // The bounds of what is remembered for links.
 const (
 	maxSessions = 1000
-	maxPrompts  = 5
 	// promptLength is in characters.
 	promptLength = 4000
 )
@@ -36,11 +35,12 @@ type memory struct {
 }
 
 type remembered struct {
-	prompts  []string
-	promptID string
-	recent   []protocol.RecentCall
-	denials  map[protocol.Principal]int
-	usedAt   uint64
+	prompts []protocol.Prompt
+	// scheduled says that it has called a tool by which it can prompt itself.
+	scheduled bool
+	recent    []protocol.RecentCall
+	denials   map[protocol.Principal]int
+	usedAt    uint64
 }
 
 // linked reports whether the policy names a link. If not, nothing is remembered.
@@ -57,9 +57,9 @@ func (d *Desk) linked() bool {
 }
 
 // Prompt keeps what a person typed to one of by's sessions, if it is wanted.
-func (d *Desk) Prompt(by projection.Principal, p protocol.Prompt) (protocol.PromptWanted, error) {
+func (d *Desk) Prompt(by projection.Principal, p protocol.PromptRequest) (protocol.PromptsWanted, error) {
 	if !d.linked() {
-		return protocol.PromptWanted{}, nil
+		return protocol.PromptsWanted{}, nil
 	}
 	var ref events.SessionRef
 	var users bool
@@ -68,19 +68,26 @@ func (d *Desk) Prompt(by projection.Principal, p protocol.Prompt) (protocol.Prom
 		return err
 	}})
 	if err != nil || !users {
-		return protocol.PromptWanted{}, err
+		return protocol.PromptsWanted{}, err
 	}
 	text := shortened(d.decider.Mask(strings.TrimSpace(p.Text)))
 	m := &d.memory
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	s := m.use(ref)
-	wanted := p.ID == "" || p.ID != s.promptID
-	if wanted && text != "" {
-		s.prompts, s.promptID = last(append(s.prompts, text), maxPrompts), p.ID
+	switch {
+	case text == "", p.ID != "" && slices.ContainsFunc(s.prompts, func(held protocol.Prompt) bool { return held.ID == p.ID }):
+	case p.Unproven && s.scheduled:
+		s.prompts = nil // if the user did type it, it may take them back
+	default:
+		s.prompts = last(append(s.prompts, protocol.Prompt{ID: p.ID, Text: text}), protocol.MaxPrompts)
 		clear(s.denials)
 	}
-	return protocol.PromptWanted{Wanted: wanted}, nil
+	reply := protocol.PromptsWanted{Wanted: true}
+	if n := len(s.prompts); n > 0 {
+		reply.Latest = s.prompts[n-1].ID
+	}
+	return reply, nil
 }
 
 // shortened keeps both ends of a long prompt: what is asked for stands before or
@@ -148,6 +155,8 @@ func (m *memory) note(e *events.Event) {
 		}
 		s := m.use(e.Ref())
 		s.recent = last(append(s.recent, protocol.RecentCall{Summary: data.Summary, Result: data.Result, Resolution: data.Resolution}), protocol.MaxRecent)
+		tool := strings.ToLower(data.Tool)
+		s.scheduled = s.scheduled || strings.Contains(tool, "cron") || strings.Contains(tool, "schedule") || strings.Contains(tool, "wakeup")
 		switch data.Resolution {
 		case protocol.LinkDenied:
 			s.denials[data.By]++
@@ -170,7 +179,10 @@ func (m *memory) recall(b *protocol.Briefing, line projection.Lineage, link prot
 			b.Recent, b.Denials = slices.Clone(s.recent), s.denials[link]
 		}
 		if s != nil && len(s.prompts) > 0 {
-			b.Prompts = slices.Clone(m.use(ref).prompts)
+			b.Prompts = nil
+			for _, prompt := range m.use(ref).prompts {
+				b.Prompts = append(b.Prompts, prompt.Text)
+			}
 		}
 	}
 }

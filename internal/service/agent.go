@@ -103,9 +103,9 @@ func (s *service) notice(r *request, body protocol.SessionRequest) (protocol.Not
 	})
 }
 
-func (s *service) prompt(r *request, body protocol.Prompt) (protocol.PromptWanted, error) {
+func (s *service) prompt(r *request, body protocol.PromptRequest) (protocol.PromptsWanted, error) {
 	if err := s.refreshPolicy(r.arrived); err != nil {
-		return protocol.PromptWanted{}, err
+		return protocol.PromptsWanted{}, err
 	}
 	return s.desk.Prompt(r.by, body)
 }

@@ -18,7 +18,7 @@ func consult(ctx context.Context, e hosts.Event, stallLimit time.Duration) hosts
 	if e.Base.Session == "" {
 		e.Report, e.Notice = "", false
 	}
-	if len(e.Calls) == 0 && (e.Gate || e.Report == "" && !e.Notice) {
+	if len(e.Calls) == 0 && (e.Gate || e.Report == "" && !e.Notice && e.Prompts.Typed == nil) {
 		return hosts.Result{}
 	}
 	// An event that only marks an end is no reason to start the service.
@@ -31,6 +31,7 @@ func consult(ctx context.Context, e hosts.Event, stallLimit time.Duration) hosts
 		e.Base.Root = facts.Root(e.StartDir)
 	}
 
+	tellPrompts(ctx, c, e)
 	notice := make(chan string, 1)
 	go func() { notice <- fetchNotice(ctx, c, e) }()
 	var result hosts.Result

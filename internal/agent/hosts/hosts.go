@@ -48,6 +48,8 @@ type Event struct {
 	Transcript string
 	// Refusal is why a change of settings must not take effect, if it must not.
 	Refusal string
+	// Prompts is what the event shows of the user's prompts.
+	Prompts Prompts
 
 	// Base holds what the event's intents and its report have in common.
 	Base protocol.Intent
@@ -159,6 +161,7 @@ func (a Adapter) Read(payload []byte, m Machine) (Event, error) {
 	}
 	e.Base.Host = string(a.Name)
 	err = a.read(&e, p, m)
+	e.Prompts = readPrompts(a.Name, e, p, m)
 	return e, err
 }
 

@@ -50,7 +50,7 @@ func (d *Decider) Lifted(s *projection.State, call *ExaminedIntent, now time.Tim
 
 // Prompted returns the session that a prompt is for. It is not ok if an agent's
 // session lies above it: then that agent wrote the prompt.
-func (d *Decider) Prompted(s *projection.State, by projection.Principal, r protocol.Prompt, now time.Time) (ref events.SessionRef, ok bool, err error) {
+func (d *Decider) Prompted(s *projection.State, by projection.Principal, r protocol.PromptRequest, now time.Time) (ref events.SessionRef, ok bool, err error) {
 	if ref, err = d.Session(s, by, r.Session); err == nil {
 		err = checkName("id", r.ID)
 	}

@@ -55,6 +55,9 @@ export function apply(ctx: Context): void {
     live.add(agent)
     void tell(about("agent/session-start", agent))
   })
+  ctx.on("agent/inbox/inserted", ({ agent, message }) => {
+    if (message.source.kind === "user") void tell(about("agent/inbox/inserted", agent, { parts: message.content.filter((part) => part.type === "text") }))
+  })
   ctx.on("agent/status", ({ agent, status }) => {
     if (status === "idle") void tell(about("agent/status", agent, { status }))
   })

@@ -55,6 +55,11 @@ export const Authority: Plugin = async ({ client, directory }) => {
       allowed.delete(`${sessionID} ${callID}`)
     },
 
+    "chat.message": async ({ sessionID }, { parts }) => {
+      const texts = parts.filter((part) => part.type === "text")
+      await tell({ hook_event_name: "chat.message", directory, sessionID, info: await lookUp(sessionID), parts: texts })
+    },
+
     "experimental.chat.system.transform": async ({ sessionID }, { system }) => {
       const notice = sessionID && !setup.observe && (await report("experimental.chat.system.transform", await lookUp(sessionID)))
       if (notice) system.push(notice)

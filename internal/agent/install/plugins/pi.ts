@@ -180,6 +180,7 @@ export default function (pi: ExtensionAPI): void {
     if (!setup.observe) process.env.AUTHORITY_PARENT_SESSION = holder.authorityMain.id
     await attend(ctx)
   })
+  pi.on("input", async ({ text, source }, ctx) => void (await tell(about("input", ctx, { text, source }), { env })))
   pi.on("before_agent_start", ({ systemPromptOptions }) => {
     projectTexts = systemPromptOptions?.contextFiles?.map((file) => file.content) ?? []
   })
