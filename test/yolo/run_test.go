@@ -154,7 +154,7 @@ func TestRunWithNamedCredentials(t *testing.T) {
 	t.Parallel()
 	local := serving(t, "")
 	both := local.as(creds.EnvOperatorCreds, "boss", "operator").as(creds.EnvCreds, "ci", "agent")
-	result := both.Try("run", "--yolo", "1h", "--", "sh", "-c", "agent-shim exec -- env")
+	result := both.Try("run", "--yolo", "1h", "--also", "prints-secret", "--", "sh", "-c", "agent-shim exec -- env")
 	wantResult(t, result, 0, "yolo is on for ci/run-", "1 auto-approved")
 	equal(t, "the operator's key is named to the command", strings.Contains(result.Stdout, creds.EnvOperatorCreds), false)
 

@@ -54,11 +54,11 @@ func (t *teller) story() {
 	t.ask(releaser, "git push origin fix-docs", protocol.SessionApproved)
 	t.ask(releaser, "git push --force origin main", protocol.PolicyDeny)
 
-	t.scene("A yolo window lifts what can be undone, and holds back the rest.")
-	t.night(coder)
-
 	t.scene("Each decision was in the log before its agent heard it.")
 	t.show("log", "--session", string(coder.session))
+
+	t.scene("A yolo window lifts what can be undone, and holds back the rest.")
+	t.night(agent{name: "coder", session: "night"})
 
 	t.say("\nThe throw-away home is being removed. To begin with your own agents:\n")
 	t.quote("authority serve             start the authority\n" +
