@@ -29,6 +29,7 @@ type stage struct {
 	self string
 	// dir is the user's home directory there.
 	dir, project string
+	authority    home.Dir
 	env          []string
 	running      []*process
 }
@@ -56,9 +57,9 @@ func (s *stage) furnish() error {
 		return err
 	}
 	s.dir, s.project = dir, filepath.Join(dir, "app")
-	authority := home.Dir(filepath.Join(dir, ".authority"))
+	s.authority = home.Dir(filepath.Join(dir, ".authority"))
 	// Nothing else is inherited, so no setting or credentials of the user's apply.
-	s.env = []string{"HOME=" + dir, "AUTHORITY_HOME=" + string(authority), "AUTHORITY_NOTIFY_DESKTOP_ENABLED=false"}
+	s.env = []string{"HOME=" + dir, "AUTHORITY_HOME=" + string(s.authority), "AUTHORITY_NOTIFY_DESKTOP_ENABLED=false"}
 	for _, name := range []string{"TZ", "PATH"} {
 		if value, ok := os.LookupEnv(name); ok {
 			s.env = append(s.env, name+"="+value)
@@ -66,8 +67,8 @@ func (s *stage) furnish() error {
 	}
 	return errors.Join(
 		os.MkdirAll(filepath.Join(s.project, ".git"), 0o700),
-		os.Mkdir(string(authority), 0o700),
-		os.WriteFile(authority.Policy(), []byte(policy), 0o600))
+		os.Mkdir(string(s.authority), 0o700),
+		os.WriteFile(s.authority.Policy(), []byte(policy), 0o600))
 }
 
 // close ends every process, the authority last, and removes the folder.

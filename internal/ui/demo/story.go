@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/agent-authority/authority/internal/base/jsonout"
+	"github.com/agent-authority/authority/internal/conn/checkpoint"
 	"github.com/agent-authority/authority/internal/conn/creds"
 	"github.com/agent-authority/authority/internal/ui/askview"
 	"github.com/agent-authority/authority/protocol"
@@ -81,7 +82,10 @@ func (t *teller) night(who agent) {
 	})
 	t.ask(who, "terraform destroy", protocol.ConfirmationUnavailable)
 	t.ask(who, "git clean -fd", protocol.AutoApproved)
-	t.do(func() error { return os.Remove(plan) })
+	t.do(func() error {
+		defer checkpoint.End(t.ctx, t.authority, t.project, who.session) // as a host's hook does when its agent stops
+		return os.Remove(plan)
+	})
 	t.say("     That would take plan.md, so the demo removes it. In the morning:\n")
 	t.show("undo", "--yes")
 	t.do(func() error {
