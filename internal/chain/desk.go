@@ -3,7 +3,8 @@
 // for each ask, so that a slow link or person delays nobody else.
 //
 // Nothing here is state. What matters is in the log; who is connected just now
-// is learnt again after a restart, as askers and terminals repeat themselves.
+// is learnt again after a restart, as askers and terminals repeat themselves,
+// and what is remembered for links is lost.
 package chain
 
 import (
