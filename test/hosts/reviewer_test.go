@@ -48,7 +48,7 @@ func TestALinkIsToldTheUsersPrompt(t *testing.T) {
 		}
 		r.start(newModel(steps, sub), false, r.turn(mainPrompt)...).Wait()
 		want := 1
-		if r.name == known.Copilot || r.name == known.Cursor { // they do not say who wrote a prompt
+		if r.name == known.Copilot || r.name == known.Cursor { // their prompts are not collected
 			want = 0
 		}
 		for command, prompts := range told() {
@@ -56,7 +56,7 @@ func TestALinkIsToldTheUsersPrompt(t *testing.T) {
 				t.Errorf("%s came with the prompts %q", command, prompts)
 			}
 		}
-		if len(told()) != 1+len(sub) {
+		if _, asked := told()["touch sub"]; len(told()) == 0 || asked != (sub != nil) {
 			t.Errorf("the link was told %q", told())
 		}
 	})
@@ -66,7 +66,7 @@ func TestANestedHostsPromptIsNotTheUsers(t *testing.T) {
 	r := newRig(t, known.Claude)
 	told := r.listen()
 	r.start(newModel([]step{r.shell("claude -p '" + subPrompt + "'")}, []step{r.touch("nested")}), false, r.turn(mainPrompt)...).Wait()
-	if prompts, asked := told()["touch nested"]; !asked || len(prompts) > 0 {
+	if prompts, asked := told()["touch nested"]; !asked || len(prompts) > 0 || len(told()["claude -p '"+subPrompt+"'"]) != 1 {
 		t.Errorf("the link was told %q", told())
 	}
 }

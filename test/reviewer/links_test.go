@@ -170,13 +170,16 @@ func TestClaudesScheduledPromptIsNotTheUsers(t *testing.T) {
 
 	b.Write(b.Dir+"/s.jsonl", `{"type":"user","promptId":"1","promptSource":"typed","origin":{"kind":"human"},"message":{"content":"mine"}}
 {"type":"user","promptId":"1","message":{"content":[{"type":"tool_result","content":"\"promptSource\""}]}}
+{"type":"attachment","uuid":"4","attachment":{"type":"queued_command","origin":{"kind":"human"},"prompt":"but wait"}}
 {"type":"user","promptId":"2","promptSource":"system","isMeta":true,"message":{"content":"scheduled"}}
 {"type":"user","promptId":"3","promptSource":"sdk","origin":{"kind":"task-notification"},"message":{"content":"a result"}}
-{"type":"attachment","uuid":"4","attachment":{"type":"queued_command","origin":{"kind":"human"},"prompt":"but wait"}}
+{"type":"user","promptId":"5","promptSource":"sdk","message":{"content":"from a nested claude --continue"}}
+{"type":"user","promptId":"6","promptSource":"typed","message":{"content":"a turn without calls"}}
 `)
 	send("s", "UserPromptSubmit", obj{"prompt": "scheduled"})
-	for range 2 {
-		send("s", "PreToolUse", obj{"tool_name": "Bash", "tool_input": obj{"command": "ls"}})
+	for _, turn := range []string{"1", "1", "2", "3"} {
+		send("s", "PreToolUse", obj{"prompt_id": turn, "tool_name": "Bash", "tool_input": obj{"command": "ls"}})
 	}
-	wantPrompts(b, "s", "", "mine", "but wait")
+	send("s", "Stop", obj{"prompt_id": "6"})
+	wantPrompts(b, "s", "", "mine", "but wait", "a turn without calls")
 }

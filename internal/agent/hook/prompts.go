@@ -43,12 +43,18 @@ func tellPrompts(ctx context.Context, c *client.Client, e hosts.Event) {
 // that tells. If an agent's script runs the hook, what is taken for the host has the mark.
 func startedByAgent() bool {
 	host, err := processOf(os.Getppid())
-	if err == nil && len(host.args) > 1 && strings.HasSuffix(filepath.Base(host.args[0]), "sh") &&
-		slices.ContainsFunc(host.args[1:], func(arg string) bool { return arg == "-c" || arg == "-lc" }) {
-		host, err = processOf(host.parent) // that was the shell in which it runs its hooks
+	for err == nil && host.runsHook() {
+		host, err = processOf(host.parent)
 	}
 	return err != nil || slices.ContainsFunc(host.env, func(pair string) bool {
 		name, _, _ := strings.Cut(pair, "=")
 		return slices.Contains(agentMarks, name)
 	})
+}
+
+// runsHook reports whether p is one of the shells in which a host runs the hook. The
+// guard denies an agent such a command.
+func (p process) runsHook() bool {
+	line := strings.Join(p.args, " ")
+	return len(p.args) > 0 && strings.HasSuffix(p.args[0], "sh") && strings.Contains(line, filepath.Base(os.Args[0])) && strings.Contains(line, " hook ")
 }

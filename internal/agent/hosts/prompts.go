@@ -18,12 +18,11 @@ type Prompts struct {
 	Typed func() []protocol.Prompt
 }
 
-// readPrompts finds the user's prompts in an event that has been read. A host that does
-// not say who wrote a prompt has none.
+// readPrompts finds the user's prompts in an event that has been read.
 func readPrompts(host known.Name, e Event, p object, m Machine) Prompts {
 	var text string
 	switch string(host) + " " + e.Name {
-	case "claude UserPromptSubmit", "claude PreToolUse":
+	case "claude UserPromptSubmit", "claude PreToolUse", "claude Stop":
 		return claudePrompts(e, p, m)
 	case "codex UserPromptSubmit":
 		text = p.text("prompt")
@@ -59,15 +58,15 @@ func textOf(o object, key string) string {
 }
 
 // claudePrompts goes by the transcript, since Claude Code's prompt event is the same for a
-// scheduled prompt and a subagent's result. A prompt is there by the time of the next call.
-// The event itself counts only while there is no transcript, and no stored schedule.
+// scheduled prompt and a subagent's result. A prompt is there by the turn's first call, or
+// its end. The event itself counts only while there is no transcript, and no stored schedule.
 func claudePrompts(e Event, p object, m Machine) Prompts {
 	session, transcript, text := p.session("session_id"), p.text("transcript_path"), p.text("prompt")
 	switch {
 	case session == "":
 		return Prompts{}
-	case e.Gate:
-		return Prompts{Session: session, Typed: func() []protocol.Prompt { return claudeTyped(transcript, m) }}
+	case e.Name != "UserPromptSubmit":
+		return Prompts{Session: session, Typed: func() []protocol.Prompt { return claudeTyped(transcript, p.text("prompt_id"), m) }}
 	case p.given("agent_id") || strings.HasPrefix(strings.TrimSpace(text), "<") || !slices.Contains([]string{"", "user", "sdk"}, p.text("source")) ||
 		transcript != "" && m.exists(transcript) || m.exists(e.StartDir+"/.claude/scheduled_tasks.json"):
 		return Prompts{}
@@ -77,8 +76,9 @@ func claudePrompts(e Event, p object, m Machine) Prompts {
 	}}
 }
 
-// claudeTyped returns the prompts in the last part of a transcript that it marks as a person's.
-func claudeTyped(transcript string, m Machine) (typed []protocol.Prompt) {
+// claudeTyped returns the prompts of one turn that a transcript marks as a person's. Other
+// turns may be those of a host that an agent started on the same session.
+func claudeTyped(transcript, turn string, m Machine) (typed []protocol.Prompt) {
 	const recent = 4 << 20
 	file, err := m.Disk.Open(onDisk(transcript))
 	if err != nil {
@@ -89,6 +89,7 @@ func claudeTyped(transcript string, m Machine) (typed []protocol.Prompt) {
 		_, _ = seeker.Seek(-recent, io.SeekEnd) // a shorter file is read from its start
 	}
 	tail, _ := io.ReadAll(io.LimitReader(file, 2*recent))
+	inTurn := true // a long turn may have begun before the tail
 	for line := range bytes.Lines(tail) {
 		if !bytes.Contains(line, []byte(`"promptSource"`)) && !bytes.Contains(line, []byte(`"queued_command"`)) {
 			continue
@@ -98,8 +99,10 @@ func claudeTyped(transcript string, m Machine) (typed []protocol.Prompt) {
 		own := entry.text("type") == "user" && slices.Contains([]string{"typed", "queued", "suggestion_accepted", "sdk"}, entry.text("promptSource"))
 		if queued := entry.object("attachment"); queued.text("type") == "queued_command" { // typed while the agent worked
 			about, text, own = queued, textOf(queued, "prompt"), queued.object("origin").text("kind") == "human"
+		} else if entry.given("promptSource") {
+			inTurn = entry.text("promptId") == turn
 		}
-		if own && text != "" && !entry.given("isSidechain") && !about.given("isMeta") &&
+		if own && inTurn && text != "" && !entry.given("isSidechain") && !about.given("isMeta") &&
 			cmp.Or(about.object("origin").text("kind"), "human") == "human" && about.text("turnOrigin") != "scheduled" {
 			typed = append(typed, protocol.Prompt{ID: cmp.Or(about.text("promptId"), entry.text("uuid")), Text: text})
 		}

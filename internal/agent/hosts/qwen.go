@@ -18,6 +18,7 @@ func readQwen(e *Event, p object, m Machine) error {
 		attended := m.interactive(known.Qwen)
 		e.Base.CanPrompt, e.Base.Wait = attended && e.Base.Parent == "", attended && e.Base.Parent != ""
 		return qwenTool(e.use(p, "tool_name", "tool_input"), m)
+	case "UserPromptSubmit": // it comes with tools' results too, and would repeat the notice
 	case "PostToolUse", "PostToolUseFailure":
 		e.Report, e.Notice, e.Transcript = protocol.ReportRan, true, p.text("transcript_path")
 	default:

@@ -66,7 +66,7 @@ var recipes = map[known.Name]Recipe{
 	},
 	known.Qwen: {
 		variable: "QWEN_HOME", home: ".qwen", file: "settings.json", ProjectDir: ".qwen",
-		others: []string{"SessionStart", "PostToolUse", "PostToolUseFailure", "SubagentStart", "SubagentStop", "Stop", "SessionEnd"},
+		others: []string{"SessionStart", "UserPromptSubmit", "PostToolUse", "PostToolUseFailure", "SubagentStart", "SubagentStop", "Stop", "SessionEnd"},
 		gate:   handler{Status: waiting}, name: "authority", comments: true, inMilliseconds: true, UsualTimeout: time.Minute,
 		step: "Start Qwen Code with `--approval-mode yolo` to make the authority the only gate: in any other approval mode it also asks about allowed calls.",
 	},
