@@ -27,13 +27,15 @@ type State struct {
 	wrote int64
 }
 
-// SaveBeside saves the project to compare it with a checkpoint. It holds what that
-// one holds even where it now counts as build output, and only that if the project
-// has outgrown its limits. The store must be locked.
-func (s *Store) SaveBeside(ctx context.Context, other map[string]File) (State, error) {
+// SaveBeside saves the project to compare it with other checkpoints. It holds what they
+// hold even where that now counts as build output, and only that if the project has
+// outgrown its limits. It names all output that it leaves out. The store must be locked.
+func (s *Store) SaveBeside(ctx context.Context, others ...map[string]File) (State, error) {
 	w := walker{hold: map[string]bool{}}
-	for name, f := range other {
-		w.hold[name] = f.Held()
+	for _, other := range others {
+		for name, f := range other {
+			w.hold[name] = w.hold[name] || f.Held()
+		}
 	}
 	state, err := s.save(ctx, w)
 	if w.only = errors.Is(err, errTooLarge); w.only {
@@ -88,12 +90,14 @@ func (s *Store) saveOver(ctx context.Context, last State, files []File) (State, 
 		return state, nil
 	}
 
-	args := []string{"fast-import", "--quiet", "--done", "--depth=0"}
-	if state.wrote > 32*megabyte { // compressing so much would keep the call waiting
-		args = append([]string{"-c", "core.compression=0", "-c", "fastimport.unpackLimit=0"}, args...)
+	// A few objects are stored loose, by way of a pack that is not worth a sync.
+	// Many bytes stay in their pack, and compressing them would keep the call waiting.
+	args := []string{"-c", "core.fsync=none"}
+	if state.wrote > 32*megabyte {
+		args = []string{"-c", "core.compression=0", "-c", "fastimport.unpackLimit=0"}
 	}
 	s.sweep()
-	cmd := s.git(ctx, args...)
+	cmd := s.git(ctx, append(args, "fast-import", "--quiet", "--done", "--depth=0")...)
 	stream, feed, err := os.Pipe()
 	if err != nil {
 		return State{}, err

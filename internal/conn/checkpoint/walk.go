@@ -187,7 +187,7 @@ func (w *walker) entry(ctx context.Context, parent int, name string, f File, rep
 	case !f.Held():
 		w.leave(f, Special, nil)
 	case output && !w.hold[f.Path] && !repo.tracks(f.Path):
-		f.unnamed = !inOutput
+		f.unnamed = !inOutput && w.hold == nil
 		w.leave(f, Output, nil)
 	case w.only && !w.hold[f.Path]:
 		w.leave(f, TooMany, nil)

@@ -43,6 +43,12 @@ func (a *app) changesCommand() *cobra.Command {
 			return show(a, report, func() {
 				a.printf("In %s since %s: %s.\n", visible.Line(report.Root), sinceWhen(report), changeCounts(report))
 				printChanges(a.stdout, report, func(how undo.How) string { return string(how) })
+				if len(report.Commits) > 0 {
+					a.printf("Commits:\n")
+				}
+				for _, c := range report.Commits {
+					a.printf("  %.12s  %s\n", visible.Line(c.ID), visible.Line(c.Subject))
+				}
 			})
 		},
 	}
@@ -80,7 +86,7 @@ It shows what it will do, asks, and saves the files first. It moves no branch.`,
 				case isPath && failure == nil:
 					return fmt.Errorf("%s is both a path and part of an id: write ./%[1]s, or more of the id", args[0])
 				case !isPath && errors.Is(failure, undo.ErrNone):
-					return fmt.Errorf("%w, and none has such a path", failure)
+					return fmt.Errorf("%w; nor is it among this project's saved files", failure)
 				case !isPath:
 					point, err, args = named, failure, args[1:]
 				}
@@ -141,7 +147,10 @@ func (a *app) undo(ctx context.Context, point undo.Point, paths []string, yes bo
 	steps := map[undo.How]string{undo.Added: "remove", undo.Changed: "revert", undo.Removed: "restore"}
 	printChanges(out, report, func(how undo.How) string { return steps[how] })
 	if way := report.WayBack(); way != "" && len(paths) == 0 {
-		fmt.Fprintf(out, "Undo moves no branch. To put HEAD back too, run this in the project:\n  %s\n", visible.Line(way))
+		fmt.Fprintf(out, "Undo moves no branch (%s since). To put HEAD back too, run this in the project:\n  %s\n",
+			count(len(report.Commits), "commit"), visible.Line(way))
+	} else if report.Then != report.Now && len(paths) == 0 {
+		fmt.Fprintln(out, "HEAD has changed too. Undo moves no branch, and neither removes nor brings back a repository.")
 	}
 	switch {
 	case len(report.Files) == 0:
@@ -210,11 +219,5 @@ func printChanges(out io.Writer, r *undo.Report, word func(undo.How) string) {
 	}
 	for _, l := range r.Left {
 		fmt.Fprintf(out, "  %s %s\n", visible.Line(l.Path), l.Why)
-	}
-	if len(r.Commits) > 0 {
-		fmt.Fprintln(out, "Commits:")
-	}
-	for _, c := range r.Commits {
-		fmt.Fprintf(out, "  %.12s  %s\n", visible.Line(c.ID), visible.Line(c.Subject))
 	}
 }

@@ -69,8 +69,8 @@ type Report struct {
 	Then    checkpoint.Head      `json:"head_then,omitzero"`
 	Now     checkpoint.Head      `json:"head_now,omitzero"`
 
-	steps   []Change // Files with every folder, in the order of a walk
-	current tree
+	steps           []Change // Files with every folder, in the order of a walk
+	target, current tree
 }
 
 // Count returns how many of the files were added, changed or removed.
@@ -125,8 +125,8 @@ func (p Point) changes(ctx context.Context, o Options) (*Report, checkpoint.Stat
 	then, state := list(first.ID), checkpoint.State{ID: last.ID}
 	if o.AsEnded && last.End {
 		p.entries = p.entries[:1+slices.IndexFunc(p.entries, func(e checkpoint.Entry) bool { return e.At.Equal(last.At) })]
-	} else if err == nil {
-		state, err = p.store.SaveBeside(ctx, then)
+	} else if ended := list(last.ID); err == nil {
+		state, err = p.store.SaveBeside(ctx, then, ended)
 		r.Now = p.store.Head(ctx)
 	}
 	// Between the two checkpoints of a gap, the session was not at work.
@@ -136,16 +136,11 @@ func (p Point) changes(ctx context.Context, o Options) (*Report, checkpoint.Stat
 			gaps = append(gaps, [2]tree{list(e.ID), list(next.ID)})
 		}
 	}
-	if r.current = maps.Clone(list(state.ID)); err != nil {
+	if r.target, r.current = then, list(state.ID); err != nil {
 		return nil, state, err
 	}
-	for _, f := range state.Files {
-		if !f.Held() { // the stored tree does not name all that is left out
-			r.current[f.Path] = f
-		}
-	}
-	r.compare(then, r.current)
-	if err := r.narrow(then, o.Paths); err != nil {
+	r.compare(first.Undo)
+	if err := r.narrow(o.Paths); err != nil {
 		return nil, state, err
 	}
 	parents := map[string]bool{}
@@ -177,8 +172,10 @@ func (t tree) nearest(name string) (found checkpoint.File, below string) {
 }
 
 // compare finds the steps between two trees. A step needs both sides to be known:
-// each holds the path, or is sure that it was not there.
-func (r *Report) compare(then, now tree) {
+// each holds the path, or is sure that it was not there. Only an undo's own checkpoint
+// names all output, and so is sure that there was none.
+func (r *Report) compare(namesOutput bool) {
+	then, now := r.target, r.current
 	either := maps.Clone(then)
 	maps.Copy(either, now)
 	var differ []string
@@ -202,12 +199,12 @@ func (r *Report) compare(then, now tree) {
 		aboveThen, absentFrom := then.nearest(name)
 		aboveNow, _ := now.nearest(name)
 		switch {
-		case !aboveThen.Held() || !existed && now[absentFrom].NamedAsOutput():
+		case !aboveThen.Held() || !existed && !namesOutput && now[absentFrom].NamedAsOutput():
 			if existed && !quiet(was) && was.Kind != is.Kind && (exists || aboveNow.Held()) {
 				left(name, "was not saved: it "+was.Kind.Why())
 			}
 		case !aboveNow.Held():
-			if exists && (existed || !quiet(is) && name != ".git") {
+			if exists && (existed || !quiet(is)) {
 				left(name, is.Kind.Why()+", so it cannot be saved first")
 			}
 		case is.Kind == checkpoint.Folder && was.Kind != checkpoint.Folder && (stays[name] || name == "."):
@@ -232,7 +229,7 @@ func (r *Report) compare(then, now tree) {
 }
 
 // narrow keeps the steps at or below the paths, and those that make folders for them.
-func (r *Report) narrow(then tree, paths []string) error {
+func (r *Report) narrow(paths []string) error {
 	if len(paths) == 0 {
 		return nil
 	}
@@ -244,8 +241,8 @@ func (r *Report) narrow(then tree, paths []string) error {
 		for _, full := range spellings {
 			name, inside := pathtext.Below(r.Root, full)
 			if full == r.Root {
-				return r.narrow(then, nil)
-			} else if inside && (then[name].Path != "" || r.current[name].Path != "") {
+				return nil
+			} else if inside && (r.target[name].Path != "" || r.current[name].Path != "") {
 				names = append(names, name)
 				break
 			}

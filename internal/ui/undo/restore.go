@@ -39,7 +39,7 @@ func (p Point) Undo(ctx context.Context, shown *Report, paths []string, saved fu
 		return fmt.Errorf("not everything was put back; mend this and run it again:\n%w", err)
 	}
 	// With its end noted, taking this undo back can warn of what is edited after it.
-	if after, err := p.store.SaveBeside(ctx, r.current); err == nil {
+	if after, err := p.store.SaveBeside(ctx, r.target, r.current); err == nil {
 		entry.End = true
 		_ = p.store.Record(ctx, after, entry)
 	}
