@@ -99,7 +99,7 @@ linters:
           files:
             - "**/cmd/agent-shim/*.go"
             - "**/client/*.go"
-            - "**/internal/{agent,conn/creds,conn/facts,conn/home,conn/transport}/**"
+            - "**/internal/{agent,conn/checkpoint,conn/creds,conn/facts,conn/home,conn/transport}/**"
             - "!$test"
           deny:
             - pkg: github.com/nats-io/nats-server

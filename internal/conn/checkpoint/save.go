@@ -92,9 +92,11 @@ func (s *Store) saveOver(ctx context.Context, last State, files []File) (State, 
 
 	// A few objects are stored loose, by way of a pack that is not worth a sync.
 	// Many bytes stay in their pack, and compressing them would keep the call waiting.
-	args := []string{"-c", "core.fsync=none"}
+	var args []string
 	if state.wrote > 32*megabyte {
 		args = []string{"-c", "core.compression=0", "-c", "fastimport.unpackLimit=0"}
+	} else if len(fresh) < 10 {
+		args = []string{"-c", "core.fsync=none"}
 	}
 	s.sweep()
 	cmd := s.git(ctx, append(args, "fast-import", "--quiet", "--done", "--depth=0")...)
