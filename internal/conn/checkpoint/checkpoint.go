@@ -181,8 +181,8 @@ func (s *Store) locate(given string) (string, bool) {
 
 // Resolved follows the links in as much of an absolute path as exists.
 func Resolved(name string) string {
-	if real, err := filepath.EvalSymlinks(name); err == nil {
-		return real
+	if target, err := filepath.EvalSymlinks(name); err == nil {
+		return target
 	} else if name == filepath.Dir(name) {
 		return name
 	}

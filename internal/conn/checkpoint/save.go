@@ -215,7 +215,7 @@ func (s *Store) loadOnce(root *os.Root, f *File, data *bytes.Buffer) (steady boo
 	} else if err := unix.Fstat(int(file.Fd()), &st); err != nil || st.Mode&unix.S_IFMT != unix.S_IFREG {
 		return false, fs.ErrInvalid
 	}
-	steady, f.stamp, f.Mode = f.stamp == stampOf(&st), stampOf(&st), uint32(st.Mode)&0o7777
+	steady, f.stamp, f.Mode = f.stamp == stampOf(&st), stampOf(&st), permissions(st.Mode)
 	return steady, nil
 }
 

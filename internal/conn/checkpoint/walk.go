@@ -66,6 +66,9 @@ type File struct {
 // Held reports whether a checkpoint can put the path back.
 func (f File) Held() bool { return f.Kind == Regular || f.Kind == Folder || f.Kind == Link }
 
+// permissions takes a mode of whichever width the system has.
+func permissions[M uint16 | uint32](mode M) uint32 { return uint32(mode) & 0o7777 }
+
 // stamp differs after any write to a file. The zero stamp matches no file.
 type stamp struct{ size, modified, changed, inode int64 }
 
@@ -104,7 +107,7 @@ func (s *Store) walk(ctx context.Context, w walker) ([]File, error) {
 	if err := unix.Lstat(s.Root, &st); errors.Is(err, unix.ENOENT) {
 		return nil, nil
 	}
-	if err := w.folder(ctx, unix.AT_FDCWD, s.Root, File{Path: ".", Kind: Folder, Mode: uint32(st.Mode) & 0o7777}, nil, false); err != nil {
+	if err := w.folder(ctx, unix.AT_FDCWD, s.Root, File{Path: ".", Kind: Folder, Mode: permissions(st.Mode)}, nil, false); err != nil {
 		return nil, err
 	}
 	if !w.files[0].Held() {
@@ -171,9 +174,9 @@ func (w *walker) entry(ctx context.Context, parent int, name string, f File, rep
 	}
 	switch st.Mode & unix.S_IFMT {
 	case unix.S_IFREG:
-		f.Kind, f.Mode, f.stamp = Regular, uint32(st.Mode)&0o7777, stampOf(&st)
+		f.Kind, f.Mode, f.stamp = Regular, permissions(st.Mode), stampOf(&st)
 	case unix.S_IFDIR:
-		f.Kind, f.Mode = Folder, uint32(st.Mode)&0o7777
+		f.Kind, f.Mode = Folder, permissions(st.Mode)
 	case unix.S_IFLNK:
 		f.Kind, f.stamp = Link, stampOf(&st)
 	}
