@@ -46,7 +46,7 @@ func (a *app) showSummary(ctx context.Context, sum *summary.Summary) error {
 		finder = &undo.Finder{}
 	}
 	for _, start := range finder.Starts(sum.Session) {
-		report, err := start.Changes(ctx, undo.Options{})
+		report, err := start.Changes(ctx, undo.Options{AsEnded: true})
 		if err != nil {
 			a.warnf("warning: the changes are not known: %v", err)
 			continue
