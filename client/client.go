@@ -43,8 +43,8 @@ func WithCredentials(path string) Option {
 }
 
 // AsOperator connects as the authority command does, which a Terminal needs:
-// with $AUTHORITY_OPERATOR_CREDS, else $AUTHORITY_CREDS, else the local
-// operator's key.
+// with $AUTHORITY_OPERATOR_CREDS, else $AUTHORITY_CREDS, else the operator's key
+// of the team that the machine has joined, else the local operator's.
 func AsOperator() Option {
 	return func(o *options) { o.credentials = creds.ForOperator }
 }
@@ -67,7 +67,8 @@ func WhenLinked(ready func()) Option {
 }
 
 // Connect connects with the file named by $AUTHORITY_CREDS or, without one, as
-// the local agent of the authority in $AUTHORITY_HOME.
+// the agent of the team that the machine has joined, or else as the local agent of
+// the authority in $AUTHORITY_HOME.
 func Connect(opts ...Option) (*Client, error) { return ConnectContext(context.Background(), opts...) }
 
 // ConnectContext is Connect, except that the end of ctx stops the wait for a slow
@@ -81,6 +82,7 @@ func ConnectContext(ctx context.Context, opts ...Option) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	conn.RenewOperator(ctx)
 	return &Client{conn: conn, hostDirs: o.hostDirs, linked: o.linked}, nil
 }
 

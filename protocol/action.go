@@ -54,6 +54,7 @@ const (
 	OriginProject      Origin = "project"
 	OriginAgent        Origin = "agent"
 	OriginProjectAgent Origin = "project-agent"
+	OriginPersonal     Origin = "personal" // a person's own file on a machine that has joined a team
 	OriginManaged      Origin = "managed"
 	OriginSession      Origin = "session" // a grant of any scope
 	OriginYolo         Origin = "yolo"

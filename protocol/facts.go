@@ -26,7 +26,7 @@ type Facts struct {
 	AuthorityFiles []string `json:"authority_files,omitempty"`
 	// MCPServers are the servers named in pi's mcp.json.
 	MCPServers []string `json:"mcp_servers,omitempty"`
-	// Policies are the project's policy files that apply to this call.
+	// Policies are the policy files on this machine that apply to this call.
 	Policies []PolicyFact `json:"policies,omitempty"`
 	// Paths and Globs answer the entries of a Need, under the same keys.
 	Paths map[string]PathFact `json:"paths,omitempty"`
@@ -67,9 +67,9 @@ type PathFact struct {
 // Digest is a SHA-256 sum in lower-case hexadecimal.
 type Digest string
 
-// PolicyFact names one of a project's policy files.
+// PolicyFact names one of a project's policy files, or a person's own.
 type PolicyFact struct {
-	Scope Origin `json:"scope"` // OriginProject or OriginProjectAgent
+	Scope Origin `json:"scope"` // OriginProject, OriginProjectAgent or OriginPersonal
 	Path  string `json:"path"`
 	// Digest is of the file's bytes. It is empty if Problem is set.
 	Digest Digest `json:"digest,omitempty"`
@@ -77,6 +77,18 @@ type PolicyFact struct {
 	Problem string `json:"problem,omitempty"`
 	// Content is sent only when a Need lists the digest.
 	Content []byte `json:"content,omitempty"`
+}
+
+// PolicyFiles returns where a policy file of a scope may lie on the machine of f.
+// A person's own lies in the authority's home, the first of AuthorityFiles.
+func (f *Facts) PolicyFiles(scope Origin, root, agent string) []string {
+	switch {
+	case scope != OriginPersonal:
+		return ProjectFiles(scope, root, agent)
+	case len(f.AuthorityFiles) == 0:
+		return nil
+	}
+	return []string{path.Join(f.AuthorityFiles[0], "policy.json")}
 }
 
 // ProjectFiles returns where a project's policy file of a scope may lie:

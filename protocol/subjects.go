@@ -1,5 +1,7 @@
 package protocol
 
+import "strings"
+
 // Realm names one authority and its log.
 type Realm string
 
@@ -16,6 +18,14 @@ const (
 	Service       Principal = "authority" // the authority itself, as the actor of an event
 )
 
+// OperatorOf names the operator of a person who was invited. Their agent has their own name.
+func OperatorOf(person Principal) Principal { return person + "-operator" }
+
+// InvitationOf names the invitation that has a public key.
+func InvitationOf(key string) Principal {
+	return Principal("invitation-" + strings.ToLower(key[max(len(key)-10, 0):]))
+}
+
 // Role says what a principal may do.
 type Role string
 
@@ -25,6 +35,8 @@ const (
 	RoleOperator Role = "operator"
 	RoleLink     Role = "link"
 	RoleAuditor  Role = "auditor"
+	// RoleInvitation is that of the key in a code to join with. It may only join.
+	RoleInvitation Role = "invitation"
 )
 
 // Verb is the last token of a request's subject.

@@ -81,7 +81,8 @@ type YoloDisarmed struct {
 }
 
 // PrincipalAdded gives a key a name and a role. A name is never reused, but
-// for the two local ones, whose key files may be lost and made again.
+// for the two local ones, whose key files may be lost and made again, and for those
+// of a person who is invited again.
 type PrincipalAdded struct {
 	Name protocol.Principal `json:"name" redact:"-"`
 	Role protocol.Role      `json:"role"`
@@ -92,9 +93,46 @@ type PrincipalAdded struct {
 	// DelegateOf lets an agent name that principal's sessions as parents.
 	DelegateOf protocol.Principal `json:"delegate_of,omitempty" redact:"-"`
 	ExpiresAt  time.Time          `json:"expires_at,omitzero"`
+	// Person is the name under which its holder was invited, and so that of their agent.
+	Person protocol.Principal `json:"person,omitempty" redact:"-"`
+	// LifeMS is how long the key lasts from a renewal; without it there is none.
+	LifeMS     int64      `json:"life_ms,omitempty"`
+	Unattended Unattended `json:"unattended,omitempty"`
+	// Invites is what an invitation gives.
+	Invites Terms `json:"invites,omitzero"`
 }
 
-// PrincipalRevoked ends a principal.
+// Terms are those on which a person is invited.
+type Terms struct {
+	// Lead makes the person's operator a full one.
+	Lead       bool       `json:"lead,omitempty"`
+	LifeMS     int64      `json:"life_ms"`
+	Unattended Unattended `json:"unattended,omitempty"`
+}
+
+// Unattended says what becomes of an agent's ask that no terminal takes. The zero
+// value leaves it to Settings.WaitUnattended.
+type Unattended string
+
+// The values of Unattended.
+const (
+	UnattendedWait Unattended = "wait"
+	UnattendedDeny Unattended = "deny"
+)
+
+// PrincipalRenewed moves the expiry of a key that is in use.
+type PrincipalRenewed struct {
+	Name      protocol.Principal `json:"name" redact:"-"`
+	ExpiresAt time.Time          `json:"expires_at"`
+}
+
+// PrincipalChanged replaces an agent's Unattended.
+type PrincipalChanged struct {
+	Name       protocol.Principal `json:"name" redact:"-"`
+	Unattended Unattended         `json:"unattended,omitempty"`
+}
+
+// PrincipalRevoked ends a principal, and all those of the person of that name.
 type PrincipalRevoked struct {
 	Name protocol.Principal `json:"name" redact:"-"`
 }

@@ -20,6 +20,8 @@ const (
 	TypeYoloArmed        Type = "yolo.armed"
 	TypeYoloDisarmed     Type = "yolo.disarmed"
 	TypePrincipalAdded   Type = "principal.added"
+	TypePrincipalRenewed Type = "principal.renewed"
+	TypePrincipalChanged Type = "principal.changed"
 	TypePrincipalRevoked Type = "principal.revoked"
 	TypeCheckpoint       Type = "log.checkpoint"
 	TypeLogRestored      Type = "log.restored"
@@ -48,6 +50,8 @@ var vocabulary = map[Type]kind{
 	TypeYoloArmed:        {decode: decode[YoloArmed]},
 	TypeYoloDisarmed:     {decode: decode[YoloDisarmed]},
 	TypePrincipalAdded:   {decode: decode[PrincipalAdded]},
+	TypePrincipalRenewed: {decode: decode[PrincipalRenewed]},
+	TypePrincipalChanged: {decode: decode[PrincipalChanged]},
 	TypePrincipalRevoked: {decode: decode[PrincipalRevoked]},
 	TypeCheckpoint:       {decode: decode[Checkpoint]},
 	TypeLogRestored:      {decode: decode[LogRestored]},
@@ -113,6 +117,12 @@ func (YoloDisarmed) Type() Type { return TypeYoloDisarmed }
 
 // Type implements Data.
 func (PrincipalAdded) Type() Type { return TypePrincipalAdded }
+
+// Type implements Data.
+func (PrincipalRenewed) Type() Type { return TypePrincipalRenewed }
+
+// Type implements Data.
+func (PrincipalChanged) Type() Type { return TypePrincipalChanged }
 
 // Type implements Data.
 func (PrincipalRevoked) Type() Type { return TypePrincipalRevoked }

@@ -22,6 +22,8 @@ import (
 // Files are the policy files that bear on a call. A nil one is absent.
 type Files struct {
 	Global, Managed, Agent, Project, ProjectAgent *ruleset.File
+	// Personal is the own file of a person in a team. It only ever tightens.
+	Personal *ruleset.File
 	// Trusted says that an operator has trusted the project's files as they are.
 	Trusted bool
 }
@@ -34,8 +36,8 @@ type Policy struct {
 	// trusted has the rules and all the settings of the files that may loosen.
 	trusted *ruleset.Set
 	// sets each judge every access, and the strictest counts: trusted, then the
-	// same with an untrusted project's rules, then both with the readable rules
-	// of invalid files, then the managed file's.
+	// same with an untrusted project's rules, then with a person's own, then all of
+	// them with the readable rules of invalid files, then the managed file's.
 	sets    []*ruleset.Set
 	managed *ruleset.Set
 	invalid []*ruleset.File
@@ -56,7 +58,7 @@ type Policy struct {
 func Compose(files Files, home string, g ruleset.GuardSettings) *Policy {
 	p := &Policy{home: home, guard: guard.New(g)}
 	p.sets = files.compose(home)
-	p.trusted, p.invalid = p.sets[0], p.sets[len(p.sets)-1].Invalid()
+	p.trusted, p.invalid = p.sets[0], files.invalid()
 	p.language = access.Language{ShellTools: p.trusted.ShellTools(), Catalogue: p.trusted.Catalogue()}
 	if readable := files.readable(); readable != files {
 		p.sets = append(p.sets, readable.compose(home)...)
@@ -64,9 +66,6 @@ func Compose(files Files, home string, g ruleset.GuardSettings) *Policy {
 	if files.Managed != nil {
 		p.managed = ruleset.Managed(home, files.Managed.Readable())
 		p.sets = append(p.sets, p.managed)
-		if files.Managed.Err != nil {
-			p.invalid = slices.Concat([]*ruleset.File{files.Managed}, p.invalid)
-		}
 	}
 	p.deniedReads = sync.OnceValue(func() (clues []ruleset.Clue) {
 		for _, set := range p.sets {
@@ -97,21 +96,30 @@ func Compose(files Files, home string, g ruleset.GuardSettings) *Policy {
 	return p
 }
 
-// compose returns the set of the files that may loosen, and then, if a project
-// is not trusted, the same with its rules.
+// compose returns the set of the files that may loosen; then, if a project is not
+// trusted, the same with its rules; then the first with a person's own rules.
 func (f Files) compose(home string) []*ruleset.Set {
-	if f.Trusted || f.Project == nil && f.ProjectAgent == nil {
-		return []*ruleset.Set{ruleset.Compose(home, f.Global, f.Project, f.Agent, f.ProjectAgent)}
+	loosening := []*ruleset.File{f.Global, f.Project, f.Agent, f.ProjectAgent}
+	var tightening []*ruleset.Set
+	if !f.Trusted && (f.Project != nil || f.ProjectAgent != nil) {
+		loosening = []*ruleset.File{f.Global, f.Agent}
+		tightening = append(tightening, ruleset.Compose(home, f.Global, f.Project.Untrusted(), f.Agent, f.ProjectAgent.Untrusted()))
 	}
-	return []*ruleset.Set{
-		ruleset.Compose(home, f.Global, f.Agent),
-		ruleset.Compose(home, f.Global, f.Project.Untrusted(), f.Agent, f.ProjectAgent.Untrusted()),
+	if f.Personal != nil {
+		tightening = append(tightening, ruleset.Compose(home, append(slices.Clip(loosening), f.Personal.Untrusted())...))
 	}
+	return slices.Insert(tightening, 0, ruleset.Compose(home, loosening...))
+}
+
+func (f Files) invalid() []*ruleset.File {
+	all := []*ruleset.File{f.Managed, f.Global, f.Project, f.Agent, f.ProjectAgent, f.Personal}
+	return slices.DeleteFunc(all, func(file *ruleset.File) bool { return file == nil || file.Err == nil })
 }
 
 // readable puts in the place of each invalid file the rules that could be read of it.
 func (f Files) readable() Files {
 	f.Global, f.Agent, f.Project, f.ProjectAgent = f.Global.Readable(), f.Agent.Readable(), f.Project.Readable(), f.ProjectAgent.Readable()
+	f.Personal = f.Personal.Readable()
 	return f
 }
 

@@ -107,6 +107,7 @@ func (p *Policy) trusted(owner protocol.Principal, data events.PolicyTrusted) *P
 type Selection struct {
 	Own                   *OwnPolicy
 	Project, ProjectAgent *events.PolicyFile
+	Personal              *events.PolicyFile
 	Trusted               bool
 	// HeldTrusted says that Project is the last valid text of a file that is now
 	// invalid or gone, and that an operator has trusted that text.
@@ -126,11 +127,14 @@ func (p *Policy) Select(sender, owner protocol.Principal, agent string, facts *p
 		if file == nil || file.Latest.Digest != fact.Digest {
 			return Selection{}, false
 		}
-		if fact.Scope == protocol.OriginProject {
+		switch fact.Scope {
+		case protocol.OriginPersonal: // no trust bears on it
+			chosen.Personal = file.InForce
+		case protocol.OriginProject:
 			chosen.Project = file.InForce
 			chosen.HeldTrusted = file.InForce.Digest != fact.Digest && slices.Contains(trust, events.TrustedFile{Scope: fact.Scope, Digest: file.InForce.Digest})
 			present = append(present, events.TrustedFile{Scope: fact.Scope, Digest: fact.Digest})
-		} else {
+		default:
 			chosen.ProjectAgent = file.InForce
 			present = append(present, events.TrustedFile{Scope: fact.Scope, Agent: agent, Digest: fact.Digest})
 		}

@@ -1,6 +1,7 @@
 package projection
 
 import (
+	"cmp"
 	"maps"
 	"time"
 
@@ -13,7 +14,32 @@ import (
 type Principal struct {
 	events.PrincipalAdded
 	AddedAt time.Time
-	Revoked bool
+	// OwnExpiry is ExpiresAt before that of the agent that it was made for cuts it short.
+	OwnExpiry time.Time
+	Revoked   bool
+	// RevokedBy is who last revoked it.
+	RevokedBy protocol.Principal
+}
+
+// Holder names the person behind p: the one who was invited, or else the agent that
+// p was made for, or else p. So an agent and its operator have one holder.
+func (p Principal) Holder() protocol.Principal { return cmp.Or(p.Person, p.For, p.Name) }
+
+// EndsWith reports whether revoking name ends p.
+func (p Principal) EndsWith(name protocol.Principal) bool {
+	return name != "" && (p.Name == name || p.For == name || p.Person == name)
+}
+
+// RenewalsPerLife bounds how often a key is renewed within one life, and so the
+// events that renewing adds to the log.
+const RenewalsPerLife = 10
+
+// Life is how long p lasts from a renewal, or 0 if it has none.
+func (p Principal) Life() time.Duration { return time.Duration(p.LifeMS) * time.Millisecond }
+
+// Due reports whether a use of p at now renews it.
+func (p Principal) Due(now time.Time) bool {
+	return p.LifeMS > 0 && p.Live(now) && p.ExpiresAt.Sub(now) < p.Life()-p.Life()/RenewalsPerLife
 }
 
 // Live reports whether p may still act.
@@ -39,8 +65,8 @@ func (p Principal) DefaultOwner() protocol.Principal {
 	switch {
 	case p.Role == protocol.RoleAgent:
 		return p.Name
-	case p.For != "":
-		return p.For
+	case p.Holder() != p.Name:
+		return p.Holder()
 	default:
 		return protocol.LocalAgent
 	}
@@ -61,20 +87,39 @@ func (ps Principals) ByKey(key string) (Principal, bool) {
 }
 
 func (ps Principals) with(p Principal) Principals {
-	if end := ps[p.For].ExpiresAt; !end.IsZero() && !lapsed(p.ExpiresAt, end) {
-		p.ExpiresAt = end
-	}
 	next := Principals{}
 	maps.Copy(next, ps)
-	next[p.Name] = p
+	next.put(p)
 	return next
 }
 
-func (ps Principals) revoked(chosen func(Principal) bool) Principals {
+// put is for a map that nobody else has yet.
+func (ps Principals) put(p Principal) {
+	p.ExpiresAt = p.OwnExpiry
+	if end := ps[p.For].ExpiresAt; !end.IsZero() && !lapsed(p.ExpiresAt, end) {
+		p.ExpiresAt = end
+	}
+	ps[p.Name] = p
+}
+
+// renewed also lets the live operators that were made for an agent last as it now does.
+func (ps Principals) renewed(data events.PrincipalRenewed, now time.Time) Principals {
+	p := ps[data.Name]
+	p.OwnExpiry = data.ExpiresAt
+	next := ps.with(p)
+	for _, operator := range ps {
+		if operator.For == data.Name && operator.Live(now) {
+			next.put(operator)
+		}
+	}
+	return next
+}
+
+func (ps Principals) revoked(by protocol.Principal, chosen func(Principal) bool) Principals {
 	next := maps.Clone(ps)
 	for name, p := range next {
 		if chosen(p) || p.For != "" && chosen(ps[p.For]) {
-			p.Revoked = true
+			p.Revoked, p.RevokedBy = true, by
 			next[name] = p
 		}
 	}

@@ -97,9 +97,17 @@ func (line Lineage) SeenBy(p Principal) bool {
 	return slices.ContainsFunc(line, func(ref events.SessionRef) bool { return p.Owns(ref.Principal) })
 }
 
-// Waits reports whether the session's asks wait for a person who is not there.
+// WaitsUnattended reports whether all the asks of an agent wait for a person who is not there.
+func (s *State) WaitsUnattended(agent protocol.Principal) bool {
+	if own := s.Principals[agent].Unattended; own != "" {
+		return own == events.UnattendedWait
+	}
+	return s.Policy.Settings().WaitUnattended
+}
+
+// Waits reports whether the session, or one above it, was opened to have its asks wait.
 func (s *State) Waits(line Lineage) bool {
-	return s.Policy.Settings().WaitUnattended || slices.ContainsFunc(line, func(ref events.SessionRef) bool {
+	return slices.ContainsFunc(line, func(ref events.SessionRef) bool {
 		session := s.Sessions[ref]
 		return session != nil && session.Wait
 	})

@@ -106,9 +106,15 @@ func (s *State) Apply(e events.Verified) error {
 	case events.YoloDisarmed:
 		s.disarm(&e.Envelope, data)
 	case events.PrincipalAdded:
-		s.Principals = s.Principals.with(Principal{PrincipalAdded: data, AddedAt: e.At})
+		s.Principals = s.Principals.with(Principal{PrincipalAdded: data, AddedAt: e.At, OwnExpiry: data.ExpiresAt})
+	case events.PrincipalRenewed:
+		s.Principals = s.Principals.renewed(data, e.At)
+	case events.PrincipalChanged:
+		changed := s.Principals[data.Name]
+		changed.Unattended = data.Unattended
+		s.Principals = s.Principals.with(changed)
 	case events.PrincipalRevoked:
-		s.Principals = s.Principals.revoked(func(p Principal) bool { return p.Name == data.Name })
+		s.Principals = s.Principals.revoked(e.Principal, func(p Principal) bool { return p.EndsWith(data.Name) })
 	case events.Checkpoint:
 		s.Checkpoint = s.Head
 	case events.LogRestored:
@@ -133,7 +139,7 @@ func (s *State) restore(data events.LogRestored) {
 		s.Grants = nil
 		clear(s.Windows)
 		clear(s.Policy.Trust)
-		s.Principals = s.Principals.revoked(func(p Principal) bool { return !p.IsLocal() })
+		s.Principals = s.Principals.revoked(protocol.Service, func(p Principal) bool { return !p.IsLocal() })
 	}
 }
 

@@ -76,6 +76,10 @@ func (s *Set) merge(files []*File) []Entry {
 			case !seen:
 				position[entry.Surface] = len(merged)
 				merged = append(merged, entry)
+			case file.Source.Scope == protocol.OriginPersonal && !entry.Bare:
+				// A person does not see the team's file as they write, so their rules
+				// go last, and leave the answers that they do not speak of.
+				merged[at].Rules = slices.Concat(merged[at].Rules, entry.Rules)
 			case entry.Bare || merged[at].Bare:
 				merged[at] = entry
 			default:

@@ -7,7 +7,6 @@ import (
 
 	"github.com/nats-io/nkeys"
 
-	"github.com/agent-authority/authority/internal/base/fail"
 	"github.com/agent-authority/authority/internal/conn/admin"
 	"github.com/agent-authority/authority/internal/events"
 	"github.com/agent-authority/authority/internal/ledger"
@@ -19,28 +18,39 @@ import (
 
 func (s *service) addPrincipal(r *request, body admin.NewPrincipal) (admin.Enrolment, error) {
 	if !nkeys.IsValidPublicUserKey(body.Key) {
-		return admin.Enrolment{}, fail.Invalid("the key is not a public user nkey")
+		return admin.Enrolment{}, errNoKey
 	}
 	command := decide.AddPrincipal{By: r.by.Name, ForMS: body.ForMS, PrincipalAdded: events.PrincipalAdded{
-		Name: body.Name, Role: body.Role, Key: body.Key, For: body.For, DelegateOf: body.DelegateOf,
+		Name: body.Name, Role: body.Role, Key: body.Key, For: body.For, DelegateOf: body.DelegateOf, Unattended: body.Unattended,
 	}}
 	if _, err := s.do(r, command); err != nil {
 		return admin.Enrolment{}, err
 	}
-	enrolment := admin.Enrolment{Principal: admin.PrincipalOf(s.ledger.View().Principals[body.Name]), Realm: s.first.Realm, Addresses: s.bus.Addresses()}
+	return s.enrolment(body.Name), nil
+}
+
+func (s *service) enrolment(name protocol.Principal) admin.Enrolment {
+	enrolment := admin.Enrolment{Principal: admin.PrincipalOf(s.ledger.View().Principals[name]), Realm: s.first.Realm, Addresses: s.bus.Addresses()}
 	if s.listens() {
 		enrolment.Certificate = s.keys.CertificatePEM
 	}
-	return enrolment, nil
+	return enrolment
+}
+
+func (s *service) changePrincipal(r *request, body events.PrincipalChanged) (protocol.Done, error) {
+	return s.do(r, decide.ChangePrincipal{By: r.by.Name, PrincipalChanged: body})
 }
 
 // principals takes "last seen" from the log, or from this run's requests if one
 // that stored nothing came later.
 func (s *service) principals(r *request, _ admin.None) ([]admin.Principal, error) {
-	return ledger.Get(s.ledger, r.by.Name, nil, func(state *projection.State, _ time.Time) ([]admin.Principal, error) {
+	return ledger.Get(s.ledger, r.by.Name, nil, func(state *projection.State, now time.Time) ([]admin.Principal, error) {
 		var list []admin.Principal
 		for _, name := range slices.Sorted(maps.Keys(state.Principals)) {
 			p := admin.PrincipalOf(state.Principals[name])
+			if p.Role == protocol.RoleInvitation && !state.Principals[name].Live(now) {
+				continue
+			}
 			if p.LastSeen = s.gates.lastSeen(name); p.LastSeen.Before(state.LastActed[name]) {
 				p.LastSeen = state.LastActed[name]
 			}
@@ -52,19 +62,20 @@ func (s *service) principals(r *request, _ admin.None) ([]admin.Principal, error
 
 func (s *service) revokePrincipal(r *request, body admin.Principal) (protocol.Done, error) {
 	done, err := s.do(r, decide.RevokePrincipal{By: r.by.Name, Name: body.Name})
-	switch {
-	case err != nil:
-	case body.Name == r.by.Name: // let it hear the reply first
-		time.AfterFunc(oftenEvery, func() { s.bus.Disconnect(body.Name) })
-	default:
-		_ = s.bus.Flush() // so that its askers hear of their cancelled asks
-		for name, p := range s.known() {
-			if name == body.Name || p.For == body.Name {
-				s.bus.Disconnect(name)
-			}
+	if err != nil {
+		return done, err
+	}
+	_ = s.bus.Flush() // so that its askers hear of their cancelled asks
+	for name, p := range s.known() {
+		switch {
+		case !p.EndsWith(body.Name):
+		case name == r.by.Name: // let it hear the reply first
+			time.AfterFunc(oftenEvery, func() { s.bus.Disconnect(name) })
+		default:
+			s.bus.Disconnect(name)
 		}
 	}
-	return done, err
+	return done, nil
 }
 
 // lookup tells the bus who holds a key.

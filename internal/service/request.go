@@ -118,6 +118,9 @@ func (s *service) handle(r *request) (body []byte, err error) {
 	if r.Confirms && !s.senderConfirms(r) {
 		return nil, ledger.ErrUnconfirmed
 	}
+	if r.by.Due(s.Now()) {
+		_, _ = s.do(r, decide.Renew{Name: r.by.Name}) // the key's next use tries again
+	}
 	return route.handle(s, r)
 }
 

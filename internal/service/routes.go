@@ -16,6 +16,8 @@ const (
 	fullOperators
 	// scopedOperators were made for one principal; each handler keeps them to it.
 	scopedOperators
+	// invitations are nobody yet, and so no part of everyone.
+	invitations
 
 	operators = fullOperators | scopedOperators
 	everyone  = agents | links | auditors | operators
@@ -33,6 +35,8 @@ func audienceOf(p projection.Principal) audience {
 		return fullOperators
 	case p.Role == protocol.RoleOperator:
 		return scopedOperators
+	case p.Role == protocol.RoleInvitation:
+		return invitations
 	}
 	return 0
 }
@@ -78,4 +82,10 @@ var routes = map[protocol.Verb]route{
 	admin.VerbAddPrincipal:       {fullOperators, typed((*service).addPrincipal)},
 	admin.VerbPrincipals:         {fullOperators, typed((*service).principals)},
 	admin.VerbRevokePrincipal:    {fullOperators, typed((*service).revokePrincipal)},
+	admin.VerbChangePrincipal:    {fullOperators, typed((*service).changePrincipal)},
+
+	admin.VerbInvite: {fullOperators, typed((*service).invite)},
+	admin.VerbJoin:   {invitations, typed((*service).join)},
+	admin.VerbLeave:  {operators, typed((*service).leave)},
+	admin.VerbPolicy: {agents | operators, typed((*service).ownPolicy)},
 }

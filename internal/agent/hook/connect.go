@@ -22,7 +22,7 @@ func connect(ctx context.Context, mayStart bool, opts ...client.Option) (*client
 	if err == nil || !mayStart || ctx.Err() != nil || os.Getenv(creds.EnvCreds) != "" {
 		return c, err
 	}
-	if dir, homeErr := home.Find(); homeErr != nil || dir.Stopped() {
+	if dir, homeErr := home.Find(); homeErr != nil || dir.Stopped() || dir.Joined() {
 		return nil, err
 	}
 	program, found := FindAuthority()

@@ -100,7 +100,12 @@ func Describe(e *events.Event, zone *time.Location) (word, detail string) {
 		}
 		return "policy", fmt.Sprintf("%s trusted %s", e.Principal, d.Project)
 	case events.PrincipalAdded:
-		return "creds", joined(", ", fmt.Sprintf("added %s (%s)", d.Name, d.Role), after("for ", string(d.For)), after("delegate of ", string(d.DelegateOf))) + until(d.ExpiresAt)
+		return "creds", joined(", ", fmt.Sprintf("added %s (%s)", d.Name, d.Role), after("for ", string(d.For)), after("delegate of ", string(d.DelegateOf)),
+			after("person ", string(d.Person)), after("unattended asks: ", string(d.Unattended))) + until(d.ExpiresAt)
+	case events.PrincipalRenewed:
+		return "creds", "renewed " + string(d.Name) + until(d.ExpiresAt)
+	case events.PrincipalChanged:
+		return "creds", fmt.Sprintf("%s set the unattended asks of %s to %s", e.Principal, d.Name, cmp.Or(d.Unattended, "the default"))
 	case events.PrincipalRevoked:
 		return "creds", fmt.Sprintf("%s revoked %s", e.Principal, d.Name)
 	case events.Checkpoint:

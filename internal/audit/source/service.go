@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/agent-authority/authority/internal/conn/admin"
 	"github.com/agent-authority/authority/internal/conn/creds"
@@ -52,8 +51,11 @@ func Open(ctx context.Context, dir home.Dir) (*Log, error) {
 }
 
 // Local reports whether Open leads to the home's own authority: whether no
-// credentials file is named.
-func Local() bool { return os.Getenv(creds.EnvOperatorCreds) == "" && os.Getenv(creds.EnvCreds) == "" }
+// credentials file is named, and no team is joined.
+func Local() bool {
+	dir, err := home.Find()
+	return !creds.Named() && (err != nil || !dir.Joined())
+}
 
 // Service opens the log of a running authority, as far as it reaches now. The
 // Log closes client, as does a failure.

@@ -5,6 +5,7 @@ package admin
 import (
 	"time"
 
+	"github.com/agent-authority/authority/internal/conn/transport"
 	"github.com/agent-authority/authority/internal/events"
 	"github.com/agent-authority/authority/protocol"
 )
@@ -12,7 +13,7 @@ import (
 // The operator's and the auditor's verbs.
 const (
 	VerbStatus          protocol.Verb = "status"
-	VerbClock           protocol.Verb = "clock"
+	VerbClock                         = transport.VerbClock
 	VerbStop            protocol.Verb = "stop"
 	VerbRestart         protocol.Verb = "restart"
 	VerbSessions        protocol.Verb = "sessions"
@@ -220,6 +221,7 @@ type NewPrincipal struct {
 	For        protocol.Principal `json:"for,omitempty"`
 	DelegateOf protocol.Principal `json:"delegate_of,omitempty"`
 	ForMS      int64              `json:"for_ms,omitempty"`
+	Unattended events.Unattended  `json:"unattended,omitempty"`
 }
 
 // Enrolment is the result of VerbAddPrincipal: what a credentials file holds
@@ -243,4 +245,8 @@ type Principal struct {
 	ExpiresAt  time.Time          `json:"expires_at,omitzero"`
 	LastSeen   time.Time          `json:"last_seen,omitzero"`
 	Revoked    bool               `json:"revoked"`
+	// The rest are those of events.PrincipalAdded.
+	Person     protocol.Principal `json:"person,omitempty"`
+	LifeMS     int64              `json:"life_ms,omitempty"`
+	Unattended events.Unattended  `json:"unattended,omitempty"`
 }

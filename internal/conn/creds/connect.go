@@ -1,8 +1,8 @@
 package creds
 
 import (
-	"bytes"
 	"crypto/ed25519"
+	"crypto/sha256"
 	"crypto/tls"
 	"encoding/pem"
 	"errors"
@@ -97,19 +97,23 @@ func (f File) verifyPin(state tls.ConnectionState) error {
 	if err != nil {
 		return err
 	}
-	if len(state.PeerCertificates) == 0 ||
-		!slices.ContainsFunc(pinned, func(der []byte) bool { return bytes.Equal(der, state.PeerCertificates[0].Raw) }) {
+	if len(state.PeerCertificates) == 0 || !slices.Contains(pinned, fingerprint(state.PeerCertificates[0].Raw)) {
 		return ErrWrongCertificate
 	}
 	return nil
 }
 
-// pinned returns the certificates to trust, in DER.
-func (f File) pinned() ([][]byte, error) {
-	var pinned [][]byte
+func fingerprint(der []byte) string { return fmt.Sprintf("%x", sha256.Sum256(der)) }
+
+// pinned returns the fingerprints of the certificates to trust.
+func (f File) pinned() ([]string, error) {
+	var pinned []string
+	if f.Fingerprint != "" {
+		pinned = append(pinned, f.Fingerprint)
+	}
 	for block, rest := pem.Decode([]byte(f.Certificate)); block != nil; block, rest = pem.Decode(rest) {
 		if block.Type == "CERTIFICATE" {
-			pinned = append(pinned, block.Bytes)
+			pinned = append(pinned, fingerprint(block.Bytes))
 		}
 	}
 	if len(pinned) == 0 {

@@ -43,6 +43,12 @@ type File struct {
 	Key string `json:"key,omitempty"`
 	// Certificate holds, in PEM, the only certificates to trust.
 	Certificate string `json:"certificate,omitempty"`
+	// Fingerprint stands for Certificate: the SHA-256 of one, in hexadecimal.
+	Fingerprint string `json:"fingerprint,omitempty"`
+	// LifeMS is how long the key lasts unused, if use renews it.
+	LifeMS int64 `json:"life_ms,omitempty"`
+	// Joined says that the file is one of those that `authority join` left in the home.
+	Joined bool `json:"-"`
 }
 
 // String describes f without its seed, so that printing a File leaks nothing.

@@ -13,6 +13,10 @@ import (
 func NewKey() (seed, public string, err error) {
 	raw := make([]byte, ed25519.SeedSize)
 	rand.Read(raw)
+	return keyOf(raw)
+}
+
+func keyOf(raw []byte) (seed, public string, err error) {
 	encoded, err := nkeys.EncodeSeed(nkeys.PrefixByteUser, raw)
 	if err != nil {
 		return "", "", fmt.Errorf("making a key: %w", err)

@@ -30,6 +30,8 @@ type Env struct {
 	Home           string
 	PiDir          string
 	AuthorityFiles []string
+	// Personal is where the user's own policy would lie, if they use a team that the machine has joined.
+	Personal string
 }
 
 var hostname = sync.OnceValue(func() string {
@@ -64,6 +66,9 @@ func FromEnvironment() (Env, error) {
 	if dir := os.Getenv("PI_CODING_AGENT_DIR"); dir != "" {
 		env.PiDir = absolute(pathtext.ExpandHome(dir, env.Home))
 	}
+	if os.Getenv(creds.EnvCreds) == "" && authority.Joined() {
+		env.Personal = authority.Policy()
+	}
 	for _, name := range []string{creds.EnvCreds, creds.EnvOperatorCreds} {
 		if file := os.Getenv(name); file != "" && creds.IsPath(file) {
 			env.AuthorityFiles = append(env.AuthorityFiles, absolute(file))
@@ -96,7 +101,7 @@ func (e Env) Gather(in *protocol.Intent) (*protocol.Facts, error) {
 	}
 	f := &protocol.Facts{
 		Machine: e.Machine, Home: e.Home, PiDir: e.PiDir, AuthorityFiles: e.AuthorityFiles,
-		Policies: policyFacts(in.Root, in.Agent),
+		Policies: policyFacts(in.Root, in.Agent, e.Personal),
 	}
 	var guarded []protected.Path
 	isFile, reads := pathtext.FileTool(in.Tool)

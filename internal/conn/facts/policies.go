@@ -37,9 +37,15 @@ func ProjectFiles(root string) []protocol.PolicyFact {
 	return files
 }
 
-// policyFacts names the project's files that apply to an agent, by digest.
-func policyFacts(root, agent string) []protocol.PolicyFact {
+// policyFacts names by digest the project's files that apply to an agent, and the
+// personal one, if that is named.
+func policyFacts(root, agent, personal string) []protocol.PolicyFact {
 	files := append(firstPolicy(protocol.OriginProject, root, ""), firstPolicy(protocol.OriginProjectAgent, root, agent)...)
+	// A project at the user's home has the same file for its own, which could be trusted.
+	if personal != "" && look(personal) != nothing {
+		files = slices.DeleteFunc(files, func(f protocol.PolicyFact) bool { return f.Path == personal })
+		files = append(files, rereadPolicy(protocol.PolicyFact{Scope: protocol.OriginPersonal, Path: personal}))
+	}
 	for i := range files {
 		files[i].Content = nil
 	}

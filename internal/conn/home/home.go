@@ -64,6 +64,15 @@ func (d Dir) Socket() string { return d.Path("authority.sock") }
 // Keys is the folder of the authority's own keys and the local credentials.
 func (d Dir) Keys() string { return d.Path("keys") }
 
+// Team is the folder of the keys with which this machine has joined a team.
+func (d Dir) Team() string { return d.Path("keys", "team") }
+
+// Joined reports whether this machine uses a team's authority, and so none of its own.
+func (d Dir) Joined() bool {
+	_, err := os.Lstat(d.Team())
+	return err == nil
+}
+
 // Head is the file in which the journal notes the log's last event.
 func (d Dir) Head() string { return d.Path("log.head") }
 

@@ -33,6 +33,7 @@ type Conn struct {
 	Role  protocol.Role
 
 	endpoint   *endpoint
+	life       time.Duration // that of the key, if use renews it
 	stallLimit time.Duration
 	inbox      string
 	dialedAt   time.Time
@@ -53,7 +54,7 @@ func (c *Conn) Ended() error {
 	case !c.NATS.IsClosed():
 		return nil
 	case errors.Is(last, nats.ErrAuthorization) || errors.Is(last, nats.ErrAuthExpired):
-		return refusedKey(c.Name)
+		return c.refusedKey()
 	default:
 		return fail.Unavailable("the connection to the authority is closed")
 	}
@@ -98,9 +99,21 @@ func (c *Conn) deliver(msg *nats.Msg) {
 	}
 }
 
-func refusedKey(name protocol.Principal) *protocol.Error {
-	return fail.Unavailable("the authority refuses the key of %q: it is revoked, expired or from another authority. "+
-		"An operator can make a new one with `authority creds add`.", name)
+// ErrRefusedKey marks the failure of a connection whose key the authority does not take.
+var ErrRefusedKey = errors.New("the key is refused")
+
+type refusal struct{ known *protocol.Error }
+
+func (r refusal) Error() string   { return r.known.Error() }
+func (r refusal) Unwrap() []error { return []error{r.known, ErrRefusedKey} }
+
+func (c *Conn) refusedKey() error {
+	if c.endpoint.joined {
+		return refusal{fail.Unavailable("the team's authority refuses the key of %q: it is revoked, or has lapsed for want of use. "+
+			"Ask a lead for a new invitation, and run `authority join` with it; or run `authority leave`.", c.Name)}
+	}
+	return refusal{fail.Unavailable("the authority refuses the key of %q: it is revoked, expired or from another authority. "+
+		"An operator can make a new one with `authority creds add`.", c.Name)}
 }
 
 // IsUnavailable reports whether err is one that a later try may not meet.

@@ -30,7 +30,7 @@ func Dial(ctx context.Context, load func() (creds.File, error), stallLimit time.
 	}
 	c := &Conn{
 		Realm: file.Realm, Name: file.Name, Role: file.Role,
-		endpoint: endpointOf(file), stallLimit: stallLimit, waiting: map[string]chan *nats.Msg{},
+		endpoint: endpointOf(file), life: time.Duration(file.LifeMS) * time.Millisecond, stallLimit: stallLimit, waiting: map[string]chan *nats.Msg{},
 	}
 	limit := c.Limit()
 	ctx, cancel := context.WithDeadlineCause(ctx, began.Add(limit), c.endpoint.stalled(limit))
@@ -43,7 +43,7 @@ func Dial(ctx context.Context, load func() (creds.File, error), stallLimit time.
 		case ctx.Err() != nil:
 			return nil, context.Cause(ctx)
 		case errors.Is(err, nats.ErrAuthorization):
-			return nil, refusedKey(file.Name)
+			return nil, c.refusedKey()
 		case errors.Is(err, creds.ErrWrongCertificate) || !c.endpoint.occupied() && time.Since(began) >= c.triedFor(err):
 			return nil, c.endpoint.absent(cause(err))
 		}

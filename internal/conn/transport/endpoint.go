@@ -20,12 +20,14 @@ type endpoint struct {
 	// socket and its folder are empty for an authority that is reached over a network.
 	socket string
 	home   home.Dir
+	// joined says that it is that of the team which this machine has joined.
+	joined bool
 	// silentAt is when an address last took a connection and did not greet.
 	silentAt atomic.Pointer[time.Time]
 }
 
 func endpointOf(file creds.File) *endpoint {
-	e := &endpoint{addresses: strings.Join(file.Addresses, ", ")}
+	e := &endpoint{addresses: strings.Join(file.Addresses, ", "), joined: file.Joined}
 	if socket, local := file.Socket(); local {
 		e.socket, e.home = socket, home.Dir(filepath.Dir(socket))
 	}
@@ -66,6 +68,9 @@ func (e *endpoint) stalled(waited time.Duration) *protocol.Error {
 // absent is the error for an authority that is not there.
 func (e *endpoint) absent(why string) *protocol.Error {
 	switch {
+	case e.joined:
+		return fail.Unavailable("the team's authority does not answer at %s (%s). This machine has joined it and uses no other, "+
+			"so calls are denied until it is back. Check the network or VPN, or tell a lead.", e.addresses, why)
 	case !e.local():
 		return fail.Unavailable("no authority answers at %s (%s). Check the network, and that the authority runs there: "+
 			"`authority serve --listen`, or two of a cluster's three nodes.", e.addresses, why)

@@ -20,6 +20,7 @@ var (
 )
 
 var shapes = []shape{
+	{prefixes: "authjoin1", body: alnums, least: 20}, // a code for `authority join`
 	{prefixes: "ghp_ gho_ ghu_ ghs_ ghr_", body: alnums, least: 20},
 	{prefixes: "github_pat_", body: wordChars, least: 22, valid: notWords},
 	{prefixes: "glpat- gldt- glrt- glptt- glcbt- glsoat- gloas-", body: nameChars, least: 20},

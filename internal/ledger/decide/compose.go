@@ -50,7 +50,7 @@ func (d *Decider) build(chosen projection.Selection) composed {
 		whole = whole && opened
 		return ruleset.Parse(source)
 	}
-	files := judge.Files{Project: parse(chosen.Project), ProjectAgent: parse(chosen.ProjectAgent), Trusted: chosen.Trusted}
+	files := judge.Files{Project: parse(chosen.Project), ProjectAgent: parse(chosen.ProjectAgent), Personal: parse(chosen.Personal), Trusted: chosen.Trusted}
 	for _, file := range chosen.Own.Files {
 		switch {
 		case file.Scope == protocol.OriginGlobal:

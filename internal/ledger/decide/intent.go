@@ -203,10 +203,8 @@ func (t *turn) openAsk(j judged, chain []protocol.Principal) error {
 // queues reports whether an ask that no terminal takes stays open. One that a window
 // holds back would only use up the window, since its user is away.
 func (t *turn) queues(j judged) bool {
-	if j.verdict.Held != nil {
-		return !j.call.query.CanPrompt && t.state.Policy.Settings().WaitUnattended
-	}
-	return !j.call.query.CanPrompt && (j.call.query.Wait || t.state.Waits(j.session.line))
+	wanted := j.verdict.Held == nil && (j.call.query.Wait || t.state.Waits(j.session.line))
+	return !j.call.query.CanPrompt && (wanted || t.state.WaitsUnattended(j.call.by.Name))
 }
 
 // Query returns the ruling on an examined query. Its errors are those of Decide.

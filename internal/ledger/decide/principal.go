@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -53,7 +54,7 @@ func (c AddPrincipal) decide(t *turn) (err error) {
 func (c AddPrincipal) check(t *turn) error {
 	roles := []protocol.Role{protocol.RoleAgent, protocol.RoleOperator, protocol.RoleLink, protocol.RoleAuditor}
 	switch {
-	case !protocol.ValidName(string(c.Name)) || t.masker.Text(string(c.Name)) != string(c.Name):
+	case !t.validName(c.Name):
 		return fail.Invalid("a principal's name is 1 to 64 letters, digits, - and _, and is no secret")
 	case !slices.Contains(roles, c.Role):
 		return fail.Invalid("unknown role %.40q: want agent, operator, link or auditor", c.Role)
@@ -62,10 +63,8 @@ func (c AddPrincipal) check(t *turn) error {
 	case c.DelegateOf != "" && c.Role != protocol.RoleAgent:
 		return fail.Invalid("only an agent is made --delegate-of a principal")
 	}
-	for _, taken := range append(slices.Sorted(maps.Keys(t.state.Principals)), protocol.Service) {
-		if strings.EqualFold(string(taken), string(c.Name)) {
-			return fail.Conflict("the name %q is taken; a name is never used twice, so that the log has one meaning for it", taken)
-		}
+	if err := cmp.Or(checkUnattended(c.Role, c.Unattended), t.checkFree(c.Name, "")); err != nil {
+		return err
 	}
 	for _, other := range []protocol.Principal{c.For, c.DelegateOf} {
 		if p := t.state.Principals[other]; other != "" && (p.Role != protocol.RoleAgent || !p.Live(t.now)) {
@@ -75,21 +74,82 @@ func (c AddPrincipal) check(t *turn) error {
 	return nil
 }
 
+func (t *turn) validName(name protocol.Principal) bool {
+	return protocol.ValidName(string(name)) && t.masker.Text(string(name)) == string(name)
+}
+
+// checkFree refuses a name that has been used, or that an invitation holds, unless
+// that was for this very person.
+func (t *turn) checkFree(name, person protocol.Principal) error {
+	taken := []protocol.Principal{protocol.Service}
+	for _, p := range t.state.Principals {
+		switch {
+		case person != "" && p.Person == person:
+		case p.Role == protocol.RoleInvitation && p.Live(t.now):
+			taken = append(taken, p.Name, p.Person, protocol.OperatorOf(p.Person))
+		default:
+			taken = append(taken, p.Name)
+		}
+	}
+	if i := slices.IndexFunc(taken, func(other protocol.Principal) bool { return strings.EqualFold(string(other), string(name)) }); i >= 0 {
+		return fail.Conflict("the name %q is taken; a name is never used twice, so that the log has one meaning for it", taken[i])
+	}
+	return nil
+}
+
+func checkUnattended(role protocol.Role, u events.Unattended) error {
+	switch {
+	case u != "" && u != events.UnattendedWait && u != events.UnattendedDeny:
+		return fail.Invalid("an unattended ask is set to wait or deny, not %.40q", u)
+	case u != "" && role != protocol.RoleAgent:
+		return fail.Invalid("only an agent has asks, so --unattended is not for the role %s", role)
+	}
+	return nil
+}
+
+// ChangePrincipal sets what becomes of an agent's unattended asks.
+type ChangePrincipal struct {
+	By protocol.Principal
+	events.PrincipalChanged
+}
+
+func (c ChangePrincipal) decide(t *turn) error {
+	p := t.state.Principals[c.Name]
+	if p.Role != protocol.RoleAgent || !p.Live(t.now) {
+		return fail.NotFound("no live agent principal is called %.64q; see `authority creds list`", c.Name)
+	}
+	if err := checkUnattended(p.Role, c.Unattended); err != nil || p.Unattended == c.Unattended {
+		return err
+	}
+	t.add(events.Subject{Principal: c.By}, c.PrincipalChanged)
+	return nil
+}
+
 // RevokePrincipal ends a principal, with its sessions, its projects' grants and
-// the operators that were made for it.
+// the operators that were made for it. A person's name ends their invitation too.
 type RevokePrincipal struct{ By, Name protocol.Principal }
 
 func (c RevokePrincipal) decide(t *turn) error {
-	p, ok := t.state.Principals[c.Name]
+	var known, needed bool
+	for _, p := range t.state.Principals {
+		if p.EndsWith(c.Name) {
+			known, needed = true, needed || !p.Revoked || hasLeft(p) && p.RevokedBy != c.By
+		}
+	}
 	switch {
-	case !ok:
+	case !known:
 		return fail.NotFound("no principal is called %.64q; see `authority creds list`", c.Name)
-	case p.IsLocal():
+	case t.state.Principals[c.Name].IsLocal():
 		return fail.Refused("%q is this machine's own; to replace its key, stop the authority and delete its file under keys/ in the home", c.Name)
-	case p.Revoked:
+	case !needed:
 		return nil
 	}
 	t.add(events.Subject{Principal: c.By}, events.PrincipalRevoked{Name: c.Name})
+	c.endRights(t)
+	return nil
+}
+
+func (c RevokePrincipal) endRights(t *turn) {
 	// A flood of sessions must not make its principal too large to revoke. Those
 	// that hold nothing can be left to CloseSilent.
 	holds, closed := holding(t.state), 0
@@ -104,5 +164,4 @@ func (c RevokePrincipal) decide(t *turn) error {
 			t.add(on(c.By, g.Ref()), events.GrantRevoked{ID: g.ID, Cause: events.CauseClosed})
 		}
 	}
-	return nil
 }

@@ -27,6 +27,10 @@ const (
 	isEmpty   = "it is empty"
 )
 
+// clientScopes are those of the files that lie on an agent's machine. A person's own
+// is fetched and kept as a project's is.
+var clientScopes = []protocol.Origin{protocol.OriginProject, protocol.OriginProjectAgent, protocol.OriginPersonal}
+
 // WithMissing returns a call's facts, with each project file that has just gone
 // missing listed as unreadable, so that its last valid text stays in force.
 func (d *Decider) WithMissing(policy *projection.Policy, owner protocol.Principal, r *protocol.Request, now time.Time) *protocol.Facts {
@@ -35,15 +39,15 @@ func (d *Decider) WithMissing(policy *projection.Policy, owner protocol.Principa
 		return facts
 	}
 	key := projection.FileKey{Owner: owner, Machine: d.masker.Text(facts.Machine)}
-	for _, scope := range []protocol.Origin{protocol.OriginProject, protocol.OriginProjectAgent} {
+	for _, scope := range clientScopes {
 		inScope := func(fact protocol.PolicyFact) bool { return fact.Scope == scope }
 		found := slices.IndexFunc(facts.Policies, inScope)
-		for _, name := range protocol.ProjectFiles(scope, r.Root, r.Agent) {
+		for _, name := range facts.PolicyFiles(scope, r.Root, r.Agent) {
 			if found >= 0 && facts.Policies[found].Path == name {
 				break
 			}
 			key.Path = d.masker.Text(name)
-			if file := policy.Projects[key]; file != nil && file.InForce.Text != "" && !d.lapsed(file, now) {
+			if file := policy.Projects[key]; file != nil && file.InForce.Scope == scope && file.InForce.Text != "" && !d.lapsed(file, now) {
 				held := *facts
 				held.Policies = append(slices.DeleteFunc(slices.Clone(facts.Policies), inScope), protocol.PolicyFact{Scope: scope, Path: name, Problem: isMissing})
 				facts = &held

@@ -2,6 +2,7 @@ package decide
 
 import (
 	"path"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -67,10 +68,9 @@ func checkCaller(in *protocol.Intent, facts *protocol.Facts) error {
 
 func checkPolicyFacts(files []protocol.PolicyFact) error {
 	for i, file := range files {
-		known := file.Scope == protocol.OriginProject || file.Scope == protocol.OriginProjectAgent
-		repeated := i > 1 || i == 1 && (files[0].Scope == file.Scope || files[0].Path == file.Path)
-		if !known || repeated || len(file.Path) > maxPathBytes || len(file.Problem) > maxPathBytes {
-			return fail.Invalid(`"facts.policies" may name one file of the scope "project" and one of "project-agent"`)
+		repeated := slices.ContainsFunc(files[:i], func(other protocol.PolicyFact) bool { return other.Scope == file.Scope || other.Path == file.Path })
+		if !slices.Contains(clientScopes, file.Scope) || repeated || len(file.Path) > maxPathBytes || len(file.Problem) > maxPathBytes {
+			return fail.Invalid(`"facts.policies" may name one file of each of the scopes "project", "project-agent" and "personal"`)
 		}
 	}
 	return nil

@@ -19,7 +19,7 @@ func clientPermissions(realm protocol.Realm, who Identity) (*server.Permissions,
 	publish := []string{realm.Request(who.Name, "*")}
 	subscribe := []string{realm.Inbox(who.Name) + ".>"}
 	switch who.Role {
-	case protocol.RoleAgent, protocol.RoleAuditor:
+	case protocol.RoleAgent, protocol.RoleAuditor, protocol.RoleInvitation:
 	case protocol.RoleLink:
 		publish = append(publish, realm.Response(who.Name)+".>")
 		subscribe = append(subscribe, realm.Link(who.Name))

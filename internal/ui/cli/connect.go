@@ -78,7 +78,7 @@ func startFor(cmd *cobra.Command) error {
 }
 
 func startIfAllowed(ctx context.Context, dir home.Dir) (started bool, _ error) {
-	if dir.Stopped() {
+	if dir.Stopped() || dir.Joined() {
 		return false, nil
 	}
 	s, err := settings.Load(dir, nil)

@@ -1,18 +1,22 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/agent-authority/authority/internal/conn/admin"
+	"github.com/agent-authority/authority/internal/events"
 	"github.com/agent-authority/authority/protocol"
 )
 
 func (a *app) credsCommand() *cobra.Command {
 	return group("creds", "Make, list and revoke the credentials of machines, links and people",
-		a.credsAddCommand(), a.credsListCommand(), a.credsRevokeCommand())
+		a.credsAddCommand(), a.credsListCommand(), a.credsSetCommand(), a.credsRevokeCommand())
 }
 
 func (a *app) credsListCommand() *cobra.Command {
@@ -37,13 +41,63 @@ func (a *app) credsListCommand() *cobra.Command {
 }
 
 func principalRole(p admin.Principal) string {
+	role := string(p.Role)
 	switch {
 	case p.For != "":
-		return string(p.Role) + " for " + string(p.For)
+		role += " for " + string(p.For)
 	case p.DelegateOf != "":
-		return string(p.Role) + ", delegate of " + string(p.DelegateOf)
+		role += ", delegate of " + string(p.DelegateOf)
+	case p.Role == protocol.RoleInvitation:
+		role += " for " + string(p.Person)
 	}
-	return string(p.Role)
+	if p.Unattended != "" {
+		role += ", unattended: " + string(p.Unattended)
+	}
+	return role
+}
+
+// unattendedFlag is a flag that holds wait, deny, or "default" for the zero value.
+type unattendedFlag events.Unattended
+
+func (f *unattendedFlag) add(cmd *cobra.Command) {
+	cmd.Flags().Var(f, "unattended", "what an agent's ask does when nobody is there to answer; default follows the setting ask.unattended")
+}
+
+func (f *unattendedFlag) Set(text string) error {
+	switch word := events.Unattended(strings.ToLower(text)); word {
+	case events.UnattendedWait, events.UnattendedDeny:
+		*f = unattendedFlag(word)
+	case "default":
+		*f = ""
+	default:
+		return errors.New("want wait, deny or default")
+	}
+	return nil
+}
+
+func (f *unattendedFlag) String() string { return string(*f) }
+
+func (*unattendedFlag) Type() string { return "wait|deny|default" }
+
+func (a *app) credsSetCommand() *cobra.Command {
+	var unattended unattendedFlag
+	cmd := &cobra.Command{
+		Use:   "set NAME --unattended wait|deny|default",
+		Short: "Say whether an agent principal's asks wait when nobody is there to answer",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			change := events.PrincipalChanged{Name: protocol.Principal(args[0]), Unattended: events.Unattended(unattended)}
+			if err := connected(cmd, func(ctx context.Context, c *admin.Client) error { return c.ChangePrincipal(ctx, change) }); err != nil {
+				return err
+			}
+			return show(a, change, func() {
+				a.printf("Unattended asks of %s: %s.\n", change.Name, cmp.Or(change.Unattended, "as ask.unattended says"))
+			})
+		},
+	}
+	unattended.add(cmd)
+	_ = cmd.MarkFlagRequired("unattended") // it was just added
+	return cmd
 }
 
 func principalExpiry(p admin.Principal) string {
@@ -52,6 +106,8 @@ func principalExpiry(p admin.Principal) string {
 		return "revoked"
 	case !p.ExpiresAt.IsZero() && !p.ExpiresAt.After(time.Now()):
 		return "expired"
+	case p.LifeMS > 0:
+		return expiresIn(p.ExpiresAt) + ", unless used"
 	}
 	return expiresIn(p.ExpiresAt)
 }
@@ -61,6 +117,8 @@ type revokedPrincipal struct {
 	Revoked bool               `json:"revoked"`
 	// Operators were made for Name, and end with it.
 	Operators []protocol.Principal `json:"operators,omitempty"`
+	// Person says that Name is a person's, who may be invited again.
+	Person bool `json:"person,omitempty"`
 	// Delegates are agents in their own right, and go on.
 	Delegates []protocol.Principal `json:"delegates,omitempty"`
 }
@@ -68,7 +126,7 @@ type revokedPrincipal struct {
 func (a *app) credsRevokeCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "revoke NAME",
-		Short: "End a principal's credentials, with its connections, sessions, grants and --for operators",
+		Short: "End a person or a principal, with its keys, invitation, connections, sessions and grants",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			done, err := request(cmd, func(c *admin.Client, ctx context.Context) (revokedPrincipal, error) {
@@ -78,7 +136,11 @@ func (a *app) credsRevokeCommand() *cobra.Command {
 				return err
 			}
 			return show(a, done, func() {
-				a.printf("Revoked %s, and closed its connections. The name cannot be used again.\n", done.Name)
+				again := "The name cannot be used again."
+				if done.Person {
+					again = "Only `authority invite " + string(done.Name) + " --again` brings the name back."
+				}
+				a.printf("Revoked %s, and closed its connections. %s\n", done.Name, again)
 				for _, name := range done.Operators {
 					a.printf("Revoked %s too, which was made for it.\n", name)
 				}
@@ -98,9 +160,9 @@ func revokePrincipal(ctx context.Context, c *admin.Client, name protocol.Princip
 		return done, err
 	}
 	for _, p := range principals {
-		switch {
+		switch done.Person = done.Person || p.Person == name; {
 		case p.Revoked:
-		case p.For == name:
+		case p.For == name || p.Person == name && p.Role == protocol.RoleOperator:
 			done.Operators = append(done.Operators, p.Name)
 		case p.DelegateOf == name:
 			done.Delegates = append(done.Delegates, p.Name)

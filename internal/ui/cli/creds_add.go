@@ -16,12 +16,14 @@ import (
 	"github.com/agent-authority/authority/internal/base/wholefile"
 	"github.com/agent-authority/authority/internal/conn/admin"
 	"github.com/agent-authority/authority/internal/conn/creds"
+	"github.com/agent-authority/authority/internal/events"
 	"github.com/agent-authority/authority/protocol"
 )
 
 type credsFlags struct {
 	role, forPrincipal, delegateOf, output string
 	expires                                spanFlag
+	unattended                             unattendedFlag
 }
 
 // madeCreds is what `creds add` prints. It holds no key.
@@ -35,7 +37,7 @@ func (a *app) credsAddCommand() *cobra.Command {
 	var flags credsFlags
 	cmd := &cobra.Command{
 		Use:   "add NAME --role R -o FILE",
-		Short: "Make a credentials file: all that a machine, a link or a person needs to join",
+		Short: "Make a credentials file: all that a machine, a CI job or a link needs",
 		Long: `Make a key, register its public half under NAME, and write FILE. The roles:
 
   agent      sends tool calls to be judged
@@ -61,6 +63,7 @@ func (a *app) credsAddCommand() *cobra.Command {
 	set.StringVar(&flags.forPrincipal, "for", "", "keep an operator to the sessions of this agent principal, and end it with that")
 	set.StringVar(&flags.delegateOf, "delegate-of", "", "let an agent's sessions name this principal's as their parents")
 	set.Var(&flags.expires, "expires", "end the credentials after this long, such as 30d")
+	flags.unattended.add(cmd)
 	set.StringVarP(&flags.output, "output", "o", "", "the file to write, which must not exist")
 	return cmd
 }
@@ -89,6 +92,7 @@ func addCreds(cmd *cobra.Command, name protocol.Principal, flags credsFlags) (ma
 		return c.AddPrincipal(ctx, admin.NewPrincipal{
 			Name: name, Role: protocol.Role(flags.role), Key: key, ForMS: flags.expires.milliseconds(),
 			For: protocol.Principal(flags.forPrincipal), DelegateOf: protocol.Principal(flags.delegateOf),
+			Unattended: events.Unattended(flags.unattended),
 		})
 	})
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/agent-authority/authority/internal/agent/hosts"
 	"github.com/agent-authority/authority/internal/agent/install"
+	"github.com/agent-authority/authority/internal/conn/admin"
 	"github.com/agent-authority/authority/internal/service/settings"
 )
 
@@ -37,8 +38,13 @@ func (a *app) hostStart(ctx context.Context) error {
 	return err
 }
 
-func (a *app) hostAskTimeout(context.Context) error {
+func (a *app) hostAskTimeout(ctx context.Context) error {
 	s, err := settings.Load(a.home, nil)
+	if a.home.Joined() {
+		var team admin.Policy
+		team, err = admin.TeamPolicy(ctx)
+		s.Ask.Timeout = team.AskTimeout()
+	}
 	if err == nil {
 		a.printf("%s\n", s.Ask.Timeout)
 	}

@@ -42,8 +42,9 @@ func (a *app) policyCheckCommand() *cobra.Command {
 		Use:   "check COMMAND | --tool TOOL [VALUE] | -",
 		Short: "Explain what the policy says of a call, without running it",
 		Long: `Explain what the policy says of a call: each command and path in it, and the rule
-that meets it. Nothing is run or logged, and no service is needed, so grants and
-yolo windows do not count. The exit status is 0 whatever the answer.`,
+that meets it. Nothing is run or logged, and grants and yolo windows do not count.
+No service is needed, but a machine that has joined a team fetches the team's policy.
+The exit status is 0 whatever the answer.`,
 		Example: `  authority policy check 'git push --force'
   authority policy check --tool read .env
   authority policy check --agent reviewer --tool mcp github:create_issue

@@ -19,7 +19,7 @@ import (
 )
 
 func (a *app) policyLintCommand() *cobra.Command {
-	o := offlineFlags{noGuard: true}
+	o := offlineFlags{noGuard: true, ownFiles: true}
 	cmd := &cobra.Command{
 		Use:   "lint [FILE...]",
 		Short: "Find rules that do not do what they seem to",

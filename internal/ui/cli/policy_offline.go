@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/agent-authority/authority/internal/conn/admin"
 	"github.com/agent-authority/authority/internal/conn/facts"
 	"github.com/agent-authority/authority/internal/judge"
 	"github.com/agent-authority/authority/internal/ruleset"
@@ -22,6 +23,8 @@ import (
 type offlineFlags struct {
 	agent, cwd, policy          string
 	trustProject, yolo, noGuard bool
+	// ownFiles keeps to the files of this machine, though it has joined a team.
+	ownFiles bool
 }
 
 func (o *offlineFlags) addScope(cmd *cobra.Command) {
@@ -38,7 +41,30 @@ func (o *offlineFlags) addJudging(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&o.noGuard, "no-guard", false, "judge by the policy alone, without the guard")
 }
 
-// offlineJudge reads the home's policy files, and the guard's settings.
+// policyInForce returns the authority's own files and the guard's settings: the team's
+// on a joined machine, and else those of the home.
+func (a *app) policyInForce(o offlineFlags, env facts.Env) ([]ruleset.Source, ruleset.GuardSettings, error) {
+	var s settings.Settings
+	if a.home.Joined() && !o.ownFiles {
+		team, err := admin.TeamPolicy(a.ctx)
+		if team.Masked {
+			a.warnf("note: a secret in the team's policy is masked here, so the rule that holds it may match otherwise")
+		}
+		return team.Files, team.Settings.Guard, err
+	}
+	if !o.noGuard {
+		var err error
+		if s, err = settings.Load(a.home, nil); err != nil {
+			return nil, s.Guard, err
+		}
+	}
+	for _, warning := range s.Warnings {
+		a.warnf("warning: %s", warning)
+	}
+	return policyfiles.At(a.home, env.PiDir).Read(), s.Guard, nil
+}
+
+// offlineJudge judges by the policy in force, without asking the service to.
 func (a *app) offlineJudge(o offlineFlags) (*offline.Judge, error) {
 	env, err := facts.FromEnvironment()
 	if err != nil {
@@ -48,7 +74,10 @@ func (a *app) offlineJudge(o offlineFlags) (*offline.Judge, error) {
 	if info, err := os.Stat(o.cwd); o.cwd != "" && (err != nil || !info.IsDir()) {
 		return nil, fmt.Errorf("--cwd: %s is not a directory", o.cwd)
 	}
-	sources := policyfiles.At(a.home, env.PiDir).Read()
+	sources, guard, err := a.policyInForce(o, env)
+	if err != nil {
+		return nil, err
+	}
 	if o.policy != "" {
 		if _, err := os.Stat(o.policy); err != nil {
 			return nil, fmt.Errorf("--policy: %w", err)
@@ -60,21 +89,14 @@ func (a *app) offlineJudge(o offlineFlags) (*offline.Judge, error) {
 		j.Home = append(j.Home, ruleset.Parse(src))
 	}
 	if !o.noGuard {
-		s, err := settings.Load(a.home, nil)
-		if err != nil {
-			return nil, err
-		}
-		for _, warning := range s.Warnings {
-			a.warnf("warning: %s", warning)
-		}
-		j.Guard = s.Guard
+		j.Guard = guard
 	}
 	return j, nil
 }
 
 // inOrder lists the files that are there, weakest first.
 func inOrder(f judge.Files) []*ruleset.File {
-	all := []*ruleset.File{f.Global, f.Project, f.Agent, f.ProjectAgent, f.Managed}
+	all := []*ruleset.File{f.Global, f.Project, f.Agent, f.ProjectAgent, f.Personal, f.Managed}
 	return slices.DeleteFunc(all, func(file *ruleset.File) bool { return file == nil })
 }
 

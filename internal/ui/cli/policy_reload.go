@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agent-authority/authority/internal/conn/admin"
+	"github.com/agent-authority/authority/internal/conn/creds"
 	"github.com/agent-authority/authority/internal/ruleset"
 	"github.com/agent-authority/authority/internal/service/policyfiles"
 	"github.com/agent-authority/authority/internal/service/settings"
@@ -79,6 +80,10 @@ func (a *app) reloadPolicy(ctx context.Context, c *admin.Client, replaces protoc
 
 // sendPolicy gives a cluster the files and settings of this machine's home.
 func (a *app) sendPolicy(ctx context.Context, c *admin.Client, replaces protocol.Digest) (admin.PolicyStatus, error) {
+	if a.home.Joined() && !creds.Named() {
+		return admin.PolicyStatus{}, fmt.Errorf("%s holds your own rules, not the team's, so nothing was sent. Set AUTHORITY_HOME to the folder "+
+			"of the cluster's policy, and %s to %s", a.home, creds.EnvOperatorCreds, creds.TeamPath(a.home.Team(), protocol.RoleOperator))
+	}
 	loaded, err := settings.Read(a.home, nil)
 	if err != nil {
 		return admin.PolicyStatus{}, fmt.Errorf("%w\nThe policy in force is unchanged", err)

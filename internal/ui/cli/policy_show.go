@@ -26,10 +26,14 @@ type shownPolicy struct {
 	Sets     map[string][]string `json:"sets,omitempty"`
 	Programs []string            `json:"programs,omitempty"`
 	// Untrusted are the project's rules while they only tighten.
-	Untrusted []ruleset.Rule     `json:"untrusted"`
-	Managed   []ruleset.Rule     `json:"managed"`
-	Settings  ruleset.Settings   `json:"settings"`
-	Invalid   []*ruleset.Problem `json:"invalid"`
+	Untrusted []ruleset.Rule `json:"untrusted"`
+	// Personal are the user's own rules on a machine that has joined a team, and
+	// PersonalPreset the preset that they extend.
+	Personal       []ruleset.Rule     `json:"personal,omitempty"`
+	PersonalPreset string             `json:"personal_preset,omitempty"`
+	Managed        []ruleset.Rule     `json:"managed"`
+	Settings       ruleset.Settings   `json:"settings"`
+	Invalid        []*ruleset.Problem `json:"invalid"`
 }
 
 func (a *app) policyShowCommand() *cobra.Command {
@@ -55,7 +59,7 @@ Grants and yolo windows are not shown.`,
 				a.warnf("%s", line)
 			}
 			p := composeShown(files, j.Env.Home, surfaces)
-			if len(surfaces) > 0 && len(p.Rules)+len(p.Effects)+len(p.Sets)+len(p.Untrusted)+len(p.Managed) == 0 {
+			if len(surfaces) > 0 && len(p.Rules)+len(p.Effects)+len(p.Sets)+len(p.Untrusted)+len(p.Personal)+len(p.Managed) == 0 {
 				a.warnf("note: no rule is on %s; without an argument, every surface is listed", visible.Line(strings.Join(surfaces, " or ")))
 			}
 			return show(a, p, func() { a.printPolicy(p, j.Env.Home) })
@@ -82,6 +86,9 @@ func composeShown(f judge.Files, userHome string, surfaces []string) shownPolicy
 		Managed:   onSurfaces(slices.Concat(managed.EffectRules(), managed.Rules()), surfaces),
 		Effects:   onSurfaces(set.EffectRules(), surfaces),
 		Sets:      map[string][]string{},
+	}
+	if f.Personal != nil {
+		p.Personal, p.PersonalPreset = onSurfaces(f.Personal.Rules(), surfaces), f.Personal.Settings.Extends
 	}
 	for _, name := range surfaces {
 		if slices.Contains(ruleset.SetNames(), name) {
@@ -135,6 +142,13 @@ func (a *app) printPolicy(p shownPolicy, userHome string) {
 	if len(p.Untrusted) > 0 {
 		a.printf("\nThe project's rules. Untrusted, they count only where they are stricter:\n")
 		a.printRules(p.Untrusted, userHome)
+	}
+	if len(p.Personal) > 0 || p.PersonalPreset != "" {
+		a.printf("\nYour own rules. They count only where they are stricter than the team's:\n")
+		if p.PersonalPreset != "" {
+			a.printf("those of the %s preset, which your file extends\n", p.PersonalPreset)
+		}
+		a.printRules(p.Personal, userHome)
 	}
 	if len(p.Managed) > 0 {
 		a.printf("\nManaged rules. They only tighten, and their asks need a person:\n")

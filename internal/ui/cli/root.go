@@ -24,6 +24,8 @@ type app struct {
 	stdout, stderr io.Writer
 	home           home.Dir
 	json           bool
+	// ctx ends when the command is interrupted.
+	ctx context.Context
 }
 
 // exitStatus ends the program with a status of its own, and no message.
@@ -33,7 +35,7 @@ func (e exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(e)
 
 // Run runs the command line args and returns its exit status.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
+	a := &app{stdin: stdin, stdout: stdout, stderr: stderr, ctx: ctx}
 	root := a.rootCommand()
 	root.SetArgs(args)
 	err := root.ExecuteContext(ctx)
@@ -116,6 +118,9 @@ func (a *app) commands() []*cobra.Command {
 		a.grantCommand(),
 		a.grantsCommand(),
 		a.revokeCommand(),
+		a.inviteCommand(),
+		a.joinCommand(),
+		a.leaveCommand(),
 		a.credsCommand(),
 		a.clusterCommand(),
 		a.linkCommand(),

@@ -21,6 +21,9 @@ func (a *app) serveCommand() *cobra.Command {
 			"by default ~/.authority), its keys and a starter policy.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if a.home.Joined() {
+				return errJoined
+			}
 			arriving := handedOver()
 			var level slog.LevelVar
 			load := func() (settings.Settings, error) {

@@ -25,7 +25,7 @@ const (
 // Finding is one thing found.
 type Finding struct {
 	Level Level `json:"level"`
-	// Subject is a host's name, "service", "settings" or "policy".
+	// Subject is a host's name, "service", "settings", "team" or "policy".
 	Subject string `json:"subject"`
 	Message string `json:"message"`
 	Mend    string `json:"mend,omitempty"`
@@ -61,6 +61,7 @@ type HostStart struct {
 // hook logs a denied call, and with autostart starts the service.
 func Examine(ctx context.Context, dir home.Dir, at HostStart) []Finding {
 	config, findings := checkSettings(dir)
+	findings = append(findings, checkTeam(ctx, dir, &config)...)
 	findings = append(findings, checkPolicy(dir, at.CWD)...)
 	installed := false
 	for _, host := range known.Hosts() {

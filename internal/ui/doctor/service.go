@@ -18,7 +18,10 @@ import (
 )
 
 // remote reports whether the authority's own files lie on another machine.
-func remote() bool { return os.Getenv(creds.EnvCreds) != "" }
+func remote() bool {
+	dir, err := home.Find()
+	return os.Getenv(creds.EnvCreds) != "" || err == nil && dir.Joined()
+}
 
 func checkSettings(dir home.Dir) (settings.Settings, []Finding) {
 	if remote() {
@@ -52,7 +55,7 @@ func checkPolicy(dir home.Dir, cwd string) []Finding {
 	for _, source := range sources {
 		if file := ruleset.Parse(source); file.Err != nil {
 			r.add(Fault, "correct the file, and check it with `authority policy lint`", "invalid, so none of its allows is in force: %v", file.Err)
-		} else if yolo := file.Settings.YoloMode; yolo != nil && *yolo {
+		} else if yolo := file.Settings.YoloMode; yolo != nil && *yolo && source.Scope != protocol.OriginPersonal {
 			r.add(Warning, "remove it, and use `authority yolo on` when you leave", "%s sets yoloMode, which allows every ask for good", source.Path)
 		}
 	}
@@ -70,6 +73,8 @@ func checkService(ctx context.Context, dir home.Dir, autostart bool) []Finding {
 		r.status(status)
 	case known != nil && known.Code == protocol.CodeRefused:
 		r.add(OK, "", "the authority answers; only an operator's key is told more")
+	case dir.Joined():
+		r.add(Fault, "do as that says; until then your commands fail", "%v", err)
 	case !remote() && dir.Running():
 		r.add(Fault, "if that lasts, end the process whose id is in "+dir.Lock(), "%v", err)
 	case autostart && !dir.Stopped():

@@ -140,6 +140,7 @@ func (j *Judge) choose(all []*ruleset.File, agent string) judge.Files {
 	return judge.Files{
 		Global: first[protocol.OriginGlobal], Managed: first[protocol.OriginManaged], Agent: first[protocol.OriginAgent],
 		Project: first[protocol.OriginProject], ProjectAgent: first[protocol.OriginProjectAgent], Trusted: j.TrustProject,
+		Personal: first[protocol.OriginPersonal],
 	}
 }
 
