@@ -108,6 +108,7 @@ func ciJobRuns(r *rig) {
 	equal(r.T, recipe(r.ci, "agent-shim install claude").Exit, 0)
 	says(r.T, hook(r.ci, "make seed").Wait().Stdout, `"allow"`)
 	says(r.T, hook(r.ci, "make deploy").Wait().Stdout, `"deny"`)
+	equal(r.T, check(r.ci, "make deploy").Action, protocol.Deny)
 	servedNothing(r.ci)
 }
 

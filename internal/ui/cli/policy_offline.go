@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agent-authority/authority/internal/conn/admin"
+	"github.com/agent-authority/authority/internal/conn/creds"
 	"github.com/agent-authority/authority/internal/conn/facts"
 	"github.com/agent-authority/authority/internal/judge"
 	"github.com/agent-authority/authority/internal/ruleset"
@@ -42,10 +43,15 @@ func (o *offlineFlags) addJudging(cmd *cobra.Command) {
 }
 
 // policyInForce returns the authority's own files and the guard's settings: the team's
-// on a joined machine, and else those of the home.
+// on a joined machine, or on one that has an agent's key in place of any policy, as a
+// CI job does; and else those of the home.
 func (a *app) policyInForce(o offlineFlags, env facts.Env) ([]ruleset.Source, ruleset.GuardSettings, error) {
 	var s settings.Settings
-	if a.home.Joined() && !o.ownFiles {
+	own := policyfiles.At(a.home, env.PiDir).Read()
+	key, _ := creds.ForAgent() // one that is unusable has no role
+	_, socket := key.Socket()
+	onlyKey := len(own) == 0 && o.policy == "" && key.Role == protocol.RoleAgent && !socket
+	if !o.ownFiles && (a.home.Joined() || onlyKey) {
 		team, err := admin.TeamPolicy(a.ctx)
 		if team.Masked {
 			a.warnf("note: a secret in the team's policy is masked here, so the rule that holds it may match otherwise")
@@ -61,7 +67,7 @@ func (a *app) policyInForce(o offlineFlags, env facts.Env) ([]ruleset.Source, ru
 	for _, warning := range s.Warnings {
 		a.warnf("warning: %s", warning)
 	}
-	return policyfiles.At(a.home, env.PiDir).Read(), s.Guard, nil
+	return own, s.Guard, nil
 }
 
 // offlineJudge judges by the policy in force, without asking the service to.
