@@ -12,6 +12,7 @@ import (
 type lifter struct {
 	ruleset.Lifts
 	home, root string
+	arguments  ruleset.Arguments
 	used       []string
 	// byYolo has the indexes of the accesses that yolo has lifted; at is that of the one in hand.
 	byYolo map[int]bool
@@ -19,7 +20,7 @@ type lifter struct {
 }
 
 func (c *Case) lifter(l ruleset.Lifts) lifter {
-	return lifter{Lifts: l, home: c.policy.home, root: c.call.Root}
+	return lifter{Lifts: l, home: c.policy.home, root: c.call.Root, arguments: c.call.MCPArguments}
 }
 
 func (l *lifter) answer(k *check) JudgedAccess {
@@ -43,7 +44,7 @@ func (l *lifter) answer(k *check) JudgedAccess {
 }
 
 func (l *lifter) lift(k *check, rule *ruleset.Rule, direction ruleset.Direction) ruleset.Match {
-	q := ruleset.Query{Surface: k.surface, Direction: direction}
+	q := ruleset.Query{Surface: k.surface, Direction: direction, Arguments: l.arguments}
 	if k.kind == KindGuard || k.kind == KindUnseen {
 		return ruleset.Lifts{}.Lift(rule, l.home, q)
 	}
