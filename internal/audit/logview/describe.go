@@ -107,6 +107,9 @@ func Describe(e *events.Event, zone *time.Location) (word, detail string) {
 	case events.PrincipalChanged:
 		return "creds", fmt.Sprintf("%s set the unattended asks of %s to %s", e.Principal, d.Name, cmp.Or(d.Unattended, "the default"))
 	case events.PrincipalRevoked:
+		if e.Principal == d.Name && strings.HasPrefix(string(d.Name), string(protocol.InvitationOf(""))) {
+			return "creds", fmt.Sprintf("%s was used", d.Name)
+		}
 		return "creds", fmt.Sprintf("%s revoked %s", e.Principal, d.Name)
 	case events.Checkpoint:
 		return "signed", fmt.Sprintf("events 1 to %d (%s)", d.Seq, d.Cause)
