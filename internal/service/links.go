@@ -22,7 +22,7 @@ func (s *service) enrolLink(name protocol.Principal) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	seed, key, err := creds.KeyFrom([sha256.Size]byte(raw))
+	seed, key, err := creds.KeyOf(raw)
 	if err != nil {
 		return "", err
 	}
