@@ -133,6 +133,11 @@ func TestOnlyWhatAPersonTypedIsTheUsers(t *testing.T) {
 	wantPrompts(b, "s:a", "s", "the root's canary")
 	wantPrompts(b, "child", "s", "the root's canary")
 	wantPrompts(b, "nested", "")
+	b.Ask(b.Bash("s", "echo earlier 𝄞"))
+	recent := told(b, "s", "").Recent
+	if raw, _ := os.ReadFile(b.Dir + "/ask.json"); len(recent) != 2 || recent[1].Summary != "echo earlier 𝄞" || bytes.Contains(raw, []byte("earlier")) || bytes.Contains(raw, []byte("canary")) {
+		t.Errorf("a grep must find only the call, and a JSON reader the rest: %s", raw)
+	}
 
 	for host, payload := range map[string]obj{
 		"gemini":   {"hook_event_name": "BeforeAgent", "session_id": "gemini", "prompt": "<hook_context>x</hook_context>\nmine\n--- Content from referenced files ---\nx"},

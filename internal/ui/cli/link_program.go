@@ -12,6 +12,7 @@ import (
 	"sync"
 	"syscall"
 	"time"
+	"unicode/utf16"
 
 	"github.com/agent-authority/authority/internal/base/jsonout"
 	"github.com/agent-authority/authority/internal/base/visible"
@@ -51,7 +52,7 @@ func (p linkProgram) rule(ctx context.Context, ask protocol.OpenAsk) (protocol.L
 		return protocol.LinkReply{}, fmt.Errorf("%d runs of the program were still busy", linkRunsAtOnce)
 	}
 	var input bytes.Buffer
-	if err := jsonout.WriteLine(&input, ask); err != nil {
+	if err := jsonout.WriteLine(&input, programInput(ask)); err != nil {
 		return protocol.LinkReply{}, err
 	}
 	output, err := p.run(ctx, &input)
@@ -59,6 +60,38 @@ func (p linkProgram) rule(ctx context.Context, ask protocol.OpenAsk) (protocol.L
 		return protocol.LinkReply{}, err
 	}
 	return parseLinkReply(output)
+}
+
+// escaped is a text that JSON carries as \u escapes alone.
+type escaped string
+
+func (e escaped) MarshalJSON() ([]byte, error) {
+	out := []byte{'"'}
+	for _, unit := range utf16.Encode([]rune(string(e))) {
+		out = fmt.Appendf(out, `\u%04x`, unit)
+	}
+	return append(out, '"'), nil
+}
+
+// programInput escapes the texts that are not of the call itself. A script that greps its
+// input would otherwise take a prompt or an earlier call for this one, and might allow it.
+func programInput(ask protocol.OpenAsk) any {
+	type call struct {
+		protocol.RecentCall
+		Summary escaped `json:"summary"`
+	}
+	input := struct {
+		protocol.OpenAsk
+		Prompts []escaped `json:"prompts,omitempty"`
+		Recent  []call    `json:"recent,omitempty"`
+	}{OpenAsk: ask}
+	for _, prompt := range ask.Prompts {
+		input.Prompts = append(input.Prompts, escaped(prompt))
+	}
+	for _, recent := range ask.Recent {
+		input.Recent = append(input.Recent, call{recent, escaped(recent.Summary)})
+	}
+	return input
 }
 
 func (p linkProgram) run(ctx context.Context, input io.Reader) ([]byte, error) {
