@@ -86,7 +86,8 @@ func TestAllowsDeniesAndHoldsAnAsk(t *testing.T) {
 		if s := opened[0].Data.(events.SessionOpened); len(opened) != 1 || s.Host != string(r.name) || s.Root != r.Project {
 			t.Errorf("want one session of %s in the project, got %d, the first %+v", r.name, len(opened), s)
 		}
-		if ends := r.Events(events.TypeSessionIdle, events.TypeSessionClosed); len(ends) != 2 {
+		// A headless Qwen Code does not say that it ends.
+		if ends := r.Events(events.TypeSessionIdle, events.TypeSessionClosed); len(ends) != 2 && (r.name != known.Qwen || len(ends) != 1) {
 			t.Errorf("want the session idle and then closed, got %d such events", len(ends))
 		}
 		if result := r.tool("authority", "doctor"); result.Exit != 0 || !strings.Contains(result.Stdout, "blocked a call that must be denied") {

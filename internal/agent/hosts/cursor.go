@@ -52,6 +52,10 @@ func cursorTool(u *use, p object, m Machine) error {
 	case "Shell":
 		u.shell("command", cmp.Or(u.optional("working_directory"), u.optional("cwd"), p.text("cwd")))
 	case "Read":
+		// Cursor keeps terminals' output and long tool results beside its transcripts.
+		if dir, _, found := strings.Cut(p.text("transcript_path"), "/agent-transcripts/"); found {
+			u.event.HostDirs = []string{dir + "/terminals", dir + "/agent-tools"}
+		}
 		u.read(file)
 	case "Write": // an edit too, with the whole new text
 		u.write(file, "content")

@@ -108,6 +108,19 @@ func TestFlagsThatSkipTheHook(t *testing.T) {
 	}
 }
 
+func TestCopilotsProjectHookNeedsTrust(t *testing.T) {
+	t.Parallel()
+	b := testbed.New(t)
+	shim(b, "install", "copilot", "--project")
+	if err := launch(b, "copilot"); err == nil || !strings.Contains(err.Error(), "trusted") {
+		t.Errorf("in a folder that is not trusted: %v", err)
+	}
+	edit(b, ".copilot/config.json", "", `{"trustedFolders": ["`+b.Project+`"]}`)
+	if err := launch(b, "copilot"); err != nil {
+		t.Errorf("in a trusted folder: %v", err)
+	}
+}
+
 func TestLaunches(t *testing.T) {
 	t.Parallel()
 	b := testbed.New(t)

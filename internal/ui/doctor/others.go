@@ -3,8 +3,10 @@ package doctor
 import (
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/agent-authority/authority/internal/agent/install"
+	"github.com/agent-authority/authority/internal/base/jsonc"
 	"github.com/agent-authority/authority/internal/base/pathtext"
 )
 
@@ -21,10 +23,10 @@ func (e *exam) copilot() {
 	for _, dir := range []string{e.user.Dir, filepath.Join(e.root, e.user.ProjectDir)} {
 		entries, _ := os.ReadDir(filepath.Join(dir, "hooks")) // a missing folder has none
 		for _, entry := range entries {
-			before := len(e.hooks)
 			if filepath.Ext(entry.Name()) != ".json" {
 				continue
 			}
+			before := len(e.hooks)
 			// In a file of hooks, the switch is for that file alone.
 			if f := e.load(settingsFile{path: filepath.Join(dir, "hooks", entry.Name()), project: dir != e.user.Dir}); len(e.hooks) > before {
 				e.refuseOffSwitch(f)
@@ -37,6 +39,13 @@ func (e *exam) copilot() {
 	} {
 		root, _, _ := install.ReadSettings(path) // Copilot CLI goes on without a broken one
 		e.refuseOffSwitch(settingsFile{path: path, root: root})
+	}
+	// The user's hook comes first, and needs no trust.
+	if len(e.hooks) > 0 && e.hooks[0].project && !slices.Contains(e.args, "--trust-folder") && e.at.Getenv("COPILOT_ALLOW_ALL") != "true" {
+		state, _, _ := install.ReadSettings(e.user.Dir + "/config.json") // a broken one trusts nothing
+		if !slices.ContainsFunc(items(state, "trustedFolders"), func(dir *jsonc.Node) bool { return pathtext.Within(dir.Text, e.at.CWD) }) {
+			e.add(Fault, "start `copilot` here and trust the folder", "Copilot CLI skips %s until the folder is trusted", e.hooks[0].file)
+		}
 	}
 }
 
