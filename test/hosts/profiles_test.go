@@ -136,8 +136,8 @@ mcp_servers.rig = {command = "node", args = ["` + mcpServer + `"], required = tr
 		subagent: step{tool: "subagent", input: obj{"description": "child", "prompt": subPrompt, "run_in_background": false}},
 		mcp:      step{tool: "mcp__rig__echo", input: echo},
 	}, {
-		name: known.Copilot,
-		env:  []string{"COPILOT_OFFLINE=true", "COPILOT_PROVIDER_BASE_URL=" + modelURL + "/v1", "COPILOT_MODEL=mock", "COPILOT_AUTO_UPDATE=false"},
+		name: known.Copilot, transcripts: ".copilot/session-state",
+		env: []string{"COPILOT_OFFLINE=true", "COPILOT_PROVIDER_BASE_URL=" + modelURL + "/v1", "COPILOT_MODEL=mock", "COPILOT_AUTO_UPDATE=false"},
 		files: map[string]string{
 			".copilot/mcp-config.json": encode(obj{"mcpServers": mcp}),
 			".copilot/config.json":     encode(obj{"trustedFolders": []string{project}}),

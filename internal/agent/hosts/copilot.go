@@ -23,16 +23,17 @@ func readCopilot(e *Event, p object, m Machine) error {
 	switch e.Name {
 	case "PreToolUse":
 		e.stamp = cmp.Or(p.text("tool_use_id"), p.text("timestamp"))
-		e.Notice, e.Transcript = true, copilotHome(m)+"/session-state/"+string(cmp.Or(e.Base.Parent, e.Base.Session))+"/events.jsonl"
-		if p.given("tool_use_id") {
-			e.Base.Wait, e.Transcript = true, p.text("transcript_path")
+		if p.given("tool_use_id") { // VS Code
+			e.Base.Wait = true
 			e.runsIn(m.Getenv("SHELL"), m)
 		} else {
 			e.Base.CanPrompt = m.interactive(known.Copilot)
 		}
 		return copilotTool(e.use(p, "tool_name", "tool_input"), m)
 	case "PostToolUse", "PostToolUseFailure":
-		e.Report = protocol.ReportRan
+		// A notice given before a call is not in the transcript, and so would come with each.
+		e.Report, e.Notice = protocol.ReportRan, true
+		e.Transcript = cmp.Or(p.text("transcript_path"), copilotHome(m)+"/session-state/"+string(cmp.Or(e.Base.Parent, e.Base.Session))+"/events.jsonl")
 	default:
 		e.readLifecycle(p)
 	}

@@ -86,7 +86,7 @@ func cursorTool(u *use, p object, m Machine) error {
 		if !strings.HasPrefix(u.tool, "MCP:") {
 			u.byName()
 		} else if u.event.guest != "" && !cursorGatesMCP(m, m.Getenv("HOME")) && !cursorGatesMCP(m, u.event.StartDir) {
-			return errors.New("Claude Code's hook is not told which server a call of Cursor's is for. Tell the user to run `agent-shim install cursor`")
+			return errors.New("the hook in Claude Code's settings is not told which server an MCP call of Cursor's is for. Tell the user to run `agent-shim install cursor`")
 		}
 	}
 	return u.err
