@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/agent-authority/authority/internal/base/jsonout"
+	"github.com/agent-authority/authority/internal/conn/checkpoint"
 	"github.com/agent-authority/authority/internal/conn/creds"
 	"github.com/agent-authority/authority/internal/ui/askview"
 	"github.com/agent-authority/authority/protocol"
@@ -54,11 +55,11 @@ func (t *teller) story() {
 	t.ask(releaser, "git push origin fix-docs", protocol.SessionApproved)
 	t.ask(releaser, "git push --force origin main", protocol.PolicyDeny)
 
-	t.scene("A yolo window lifts what can be undone, and holds back the rest.")
-	t.night(coder)
-
 	t.scene("Each decision was in the log before its agent heard it.")
 	t.show("log", "--session", string(coder.session))
+
+	t.scene("A yolo window lifts what can be undone, and holds back the rest.")
+	t.night(agent{name: "coder", session: "night"})
 
 	t.say("\nThe throw-away home is being removed. To begin with your own agents:\n")
 	t.quote("authority serve             start the authority\n" +
@@ -81,7 +82,10 @@ func (t *teller) night(who agent) {
 	})
 	t.ask(who, "terraform destroy", protocol.ConfirmationUnavailable)
 	t.ask(who, "git clean -fd", protocol.AutoApproved)
-	t.do(func() error { return os.Remove(plan) })
+	t.do(func() error {
+		defer checkpoint.End(t.ctx, t.authority, t.project, who.session) // as a host's hook does when its agent stops
+		return os.Remove(plan)
+	})
 	t.say("     That would take plan.md, so the demo removes it. In the morning:\n")
 	t.show("undo", "--yes")
 	t.do(func() error {
