@@ -46,6 +46,9 @@ func (d *Desk) Decide(by protocol.Principal, call *decide.ExaminedIntent, asker 
 	if err != nil {
 		return protocol.Reply[protocol.Decision]{}, err
 	}
+	if reply.Result != nil {
+		reply.Result = call.ForAsker(*reply.Result)
+	}
 	return reply, nil
 }
 

@@ -202,7 +202,7 @@ func (d *Desk) adopted(session events.SessionRef) {
 func (d *Desk) announce(a *ask, decision protocol.Decision) {
 	a.decision = &decision
 	for replyTo := range a.askers {
-		send(d.bus, replyTo, protocol.Reply[protocol.Decision]{Result: &decision})
+		send(d.bus, replyTo, protocol.Reply[protocol.Decision]{Result: a.call.ForAsker(decision)})
 	}
 	for subject := range a.offers {
 		send(d.bus, subject, protocol.TerminalMessage{Settled: &decision})

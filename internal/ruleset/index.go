@@ -36,7 +36,7 @@ func newIndex(patterns []Pattern) *index {
 	literals := make([][]string, len(patterns))
 	uses := map[string]int{}
 	for i, p := range patterns {
-		literals[i] = p.literals()
+		literals[i] = p.Literals(startMark, endMark)
 		for _, literal := range literals[i] {
 			uses[literal]++
 		}

@@ -22,7 +22,7 @@ const example = `such as {"tool":"bash","input":{"command":"ls"}}`
 
 var keys = []string{
 	"id", "session", "parent", "agent", "host", "cwd", "root", "tool", "input", "call",
-	"shell", "unsandboxed", "can_prompt", "wait", "observe", "surface", "value", "configured",
+	"shell", "unsandboxed", "can_confine", "can_prompt", "wait", "observe", "surface", "value", "configured",
 }
 
 // Read reads one JSON object. An unknown key is an error, for a misplaced

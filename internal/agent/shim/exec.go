@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"syscall"
 
+	"github.com/agent-authority/authority/internal/agent/confine"
 	"github.com/agent-authority/authority/internal/base/shellquote"
 	"github.com/agent-authority/authority/internal/base/visible"
 	"github.com/agent-authority/authority/protocol"
@@ -39,13 +40,21 @@ func runExec(ctx context.Context, s streams, args []string) int {
 		return exitNotAllowed
 	}
 
-	in.Input = protocol.TextInput("command", shellquote.Command(argv))
-	if decision := ask(ctx, in); decision.Result != protocol.Allow {
+	line := shellquote.Command(argv)
+	in.Input, in.CanConfine = protocol.TextInput("command", line), confine.Works()
+	decision := ask(ctx, in)
+	if decision.Result != protocol.Allow {
 		fmt.Fprintf(s.stderr, "agent-shim: not run (%s): %s\n", decision.Resolution, visible.Line(decision.Reason))
 		return exitNotAllowed
 	}
+	if decision.Confined {
+		return execConfined(s, decision.Sandbox, argv)
+	}
+	return become(s, argv)
+}
 
-	// Becoming the command leaves its signals and its exit status to it.
+// become replaces this process, which leaves the command's signals and exit status to it.
+func become(s streams, argv []string) int {
 	path, err := exec.LookPath(argv[0])
 	if err == nil {
 		err = syscall.Exec(path, argv, os.Environ())

@@ -33,6 +33,8 @@ func commands() []command {
 		{"ask", "< INTENT", "have a tool call judged and logged; exit 0 only if it is allowed", runAsk},
 		{"query", "< INTENT", "print what the policy would say; asks nobody and logs nothing", runQuery},
 		{"exec", "[flags] -- CMD…", "run CMD if it is allowed, else exit 126", runExec},
+		{"unconfined", "-- CMD…", "run CMD outside the sandbox; the agent's hook asks a person first", runUnconfined},
+		{"confined", "PROFILE -- CMD…", "run CMD in a sandbox; a hook writes this", runConfined},
 		{"hook", "HOST < PAYLOAD", "answer an agent host's hook, in its own format", runHook},
 		{"install", "HOST|--all", "put an agent host under the authority; --observe only watches", runInstall},
 		{"uninstall", "HOST|--all", "take the hook out again", runUninstall},
@@ -55,6 +57,8 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	case "help", "-h", "--help":
 		usage(stdout)
 		return 0
+	case "tidy": // only a sandbox's own janitor runs it
+		return runTidy(s)
 	case "version", "--version":
 		fmt.Fprintln(stdout, "agent-shim version", version.String())
 		return 0

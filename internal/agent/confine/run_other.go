@@ -1,0 +1,24 @@
+//go:build !linux
+
+package confine
+
+import (
+	"errors"
+	"io"
+
+	"github.com/agent-authority/authority/protocol"
+)
+
+var errNotLinux = errors.New("the sandbox needs Linux; run the agent in a Linux virtual machine to have one")
+
+// Try says why no sandbox starts here.
+func Try() error { return errNotLinux }
+
+// Inside reports false: there is no sandbox to be in.
+func Inside(string) bool { return false }
+
+// Run runs nothing.
+func Run(string, protocol.Sandbox, []string, io.Writer) (int, error) { return 0, errNotLinux }
+
+// Tidy has nothing to do.
+func Tidy(io.Reader) error { return errNotLinux }
