@@ -41,6 +41,7 @@ nfpms:
     maintainer: The Authority authors
     license: MIT
     section: devel
+    recommends: [bubblewrap]
     contents:
       - { src: bin/completions/authority.bash, dst: /usr/share/bash-completion/completions/authority }
       - { src: bin/completions/authority.zsh, dst: /usr/share/zsh/vendor-completions/_authority }

@@ -51,23 +51,12 @@ func digest(data []byte) string {
 	return hex.EncodeToString(sum[:10])
 }
 
-// Save completes a sandbox with what only this machine knows, and returns its name for Load.
+// Save stores a sandbox, and returns its name for Load.
 func Save(box *protocol.Sandbox) (name string, err error) {
 	if box == nil || box.Profile == nil {
 		return "", errors.New("the decision came without its sandbox's profile; try again")
 	}
-	p := *box.Profile
-	p.Sets = maps.Clone(p.Sets)
-	open := toolFolders(p.Home)
-	if dir := commonDir(p.Root); dir != "" {
-		open, p.Fixed = append(open, dir), append(slices.Clip(p.Fixed), dir)
-	}
-	for _, dir := range open {
-		if p.Sets[protocol.SetRuntime] != nil && !strings.ContainsAny(dir, "*?") {
-			p.Sets[protocol.SetRuntime] = append(slices.Clip(p.Sets[protocol.SetRuntime]), dir, dir+"/*")
-		}
-	}
-	data, _ := json.Marshal(protocol.Sandbox{Network: box.Network, Profile: &p}) // it came from JSON
+	data, _ := json.Marshal(protocol.Sandbox{Network: box.Network, Profile: complete(box.Profile)}) // it came from JSON
 	dir, err := store()
 	if err != nil {
 		return "", err
@@ -78,6 +67,22 @@ func Save(box *protocol.Sandbox) (name string, err error) {
 	}
 	prune(dir)
 	return name, wholefile.Replace(filepath.Join(dir, name), data)
+}
+
+// complete adds to a profile what only this machine knows.
+func complete(given *protocol.Profile) *protocol.Profile {
+	p := *given
+	p.Sets = maps.Clone(p.Sets)
+	open := toolFolders(p.Home)
+	if dir := commonDir(p.Root); dir != "" {
+		open, p.Fixed = append(open, dir), append(slices.Clip(p.Fixed), dir)
+	}
+	for _, dir := range open {
+		if p.Sets[protocol.SetRuntime] != nil && !strings.ContainsAny(dir, "*?") {
+			p.Sets[protocol.SetRuntime] = append(slices.Clip(p.Sets[protocol.SetRuntime]), dir, dir+"/*")
+		}
+	}
+	return &p
 }
 
 func prune(dir string) {

@@ -6,30 +6,58 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/agent-authority/authority/protocol"
 )
 
 // maxMounts keeps below bubblewrap's limit of 9,000 arguments.
 const maxMounts = 1200
 
-// mounts returns bubblewrap's arguments for the file system: a mount for each place
-// whose level is not that of the mount above it.
-func (s *survey) mounts(cwd string) (args, last []string, err error) {
-	mounted, pins := map[string]level{}, map[string][]string{}
-	above := func(place string) string {
-		for {
-			place = filepath.Dir(place)
-			if _, is := mounted[place]; is || place == "/" {
-				return place
-			}
+// layout has the level of each place that differs from the one above it, and of "/".
+type layout map[string]level
+
+func (l layout) above(place string) string {
+	for {
+		place = filepath.Dir(place)
+		if _, is := l[place]; is || place == "/" {
+			return place
 		}
 	}
-	var order []string
+}
+
+func (s *survey) layout() layout {
+	mounted := layout{}
 	for _, place := range slices.Sorted(maps.Keys(s.places)) {
-		l, top := s.levelOf(place, s.places[place]), above(place)
-		if place != "/" && l == mounted[top] {
-			continue
+		if l := s.levelOf(place, s.places[place]); place == "/" || l != mounted[mounted.above(place)] {
+			mounted[place] = l
 		}
-		mounted[place], order = l, append(order, place)
+	}
+	return mounted
+}
+
+// Place is a file or a folder in a sandbox. Its Access holds for all below it that is not listed.
+type Place struct {
+	Path   string `json:"path"`
+	Access string `json:"access"` // "hidden", "read" or "write"
+}
+
+// Places returns what a profile comes to on this disk, in order. It changes nothing.
+func Places(p *protocol.Profile) (places []Place) {
+	s := newSurvey(compile(complete(p)))
+	s.search()
+	mounted := s.layout()
+	for _, path := range slices.Sorted(maps.Keys(mounted)) {
+		places = append(places, Place{path, [...]string{hidden: "hidden", readable: "read", writable: "write"}[mounted[path]]})
+	}
+	return places
+}
+
+// mounts returns bubblewrap's arguments for the file system, and those that go after any others.
+func (s *survey) mounts(cwd string) (args, last []string, err error) {
+	mounted, pins := s.layout(), map[string][]string{}
+	order := slices.Sorted(maps.Keys(mounted))
+	for _, place := range order {
+		top := mounted.above(place)
 		for dir := filepath.Dir(place); mounted[top] == writable && dir != top; dir = filepath.Dir(dir) {
 			pins[top] = append(pins[top], dir)
 		}
@@ -62,12 +90,12 @@ func (s *survey) mounts(cwd string) (args, last []string, err error) {
 		}
 	}
 	for _, link := range slices.Sorted(maps.Keys(s.links)) {
-		if mounted[above(link)] == hidden {
+		if mounted[mounted.above(link)] == hidden {
 			args = append(args, "--symlink", s.links[link], link)
 		}
 	}
 	for _, dir := range []string{s.Home, cwd} {
-		if dir, err := filepath.EvalSymlinks(dir); err == nil && mounted[above(dir+"/x")] == hidden {
+		if dir, err := filepath.EvalSymlinks(dir); err == nil && mounted[mounted.above(dir+"/x")] == hidden {
 			args = append(args, "--dir", dir)
 		}
 	}

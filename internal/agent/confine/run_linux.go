@@ -37,7 +37,7 @@ var isolation = strings.Fields(`--unshare-user --unshare-pid --unshare-ipc --uns
 // passedOn are the signals that the command gets in the wrapper's place.
 var passedOn = []syscall.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM, unix.SIGWINCH}
 
-// Try starts a sandbox. If it cannot, the error says what to install or change.
+// Try starts a sandbox. If it cannot, the error is a Problem where there is a remedy.
 func Try() error {
 	bwrap, err := program()
 	if err != nil {

@@ -3,13 +3,12 @@
 package confine
 
 import (
-	"errors"
 	"io"
 
 	"github.com/agent-authority/authority/protocol"
 )
 
-var errNotLinux = errors.New("the sandbox needs Linux; run the agent in a Linux virtual machine to have one")
+var errNotLinux = &Problem{"the sandbox needs Linux", "run the agent in a Linux virtual machine"}
 
 // Try says why no sandbox starts here.
 func Try() error { return errNotLinux }

@@ -1,8 +1,6 @@
 package confine
 
 import (
-	"errors"
-	"fmt"
 	"os"
 	"strings"
 	"time"
@@ -19,6 +17,11 @@ const (
 // trialFile holds the last trial's result in the authority's home, which no agent may write.
 const trialFile = "sandbox.tried"
 
+// Problem is a reason why no sandbox starts, with what to install or change.
+type Problem struct{ Cause, Mend string }
+
+func (p *Problem) Error() string { return p.Cause }
+
 // program returns bubblewrap. PATH is not searched: an agent can write to parts of it.
 func program() (string, error) {
 	for _, name := range []string{"/usr/bin/bwrap", "/bin/bwrap", "/usr/local/bin/bwrap", "/run/current-system/sw/bin/bwrap"} {
@@ -26,7 +29,7 @@ func program() (string, error) {
 			return name, nil
 		}
 	}
-	return "", errors.New("bubblewrap is not installed; install your system's package, as with `sudo apt install bubblewrap`")
+	return "", &Problem{"bubblewrap is not installed", "sudo apt install bubblewrap, or the like on your system"}
 }
 
 // Works is Try for a hook: it reports whether a sandbox starts here, mostly without starting one.
@@ -64,9 +67,9 @@ func advise(said string, setting func(name string) string) error {
 	case setting("kernel/apparmor_restrict_unprivileged_userns") == "1":
 		advice = "AppArmor restricts user namespaces: install apparmor-profiles, link /usr/share/apparmor/extra-profiles/bwrap-userns-restrict into /etc/apparmor.d, and reload AppArmor"
 	case setting("kernel/unprivileged_userns_clone") == "0":
-		advice = "allow user namespaces with `sudo sysctl kernel.unprivileged_userns_clone=1`"
+		advice = "sudo sysctl kernel.unprivileged_userns_clone=1"
 	case setting("user/max_user_namespaces") == "0":
-		advice = "allow user namespaces with `sudo sysctl user.max_user_namespaces=10000`"
+		advice = "sudo sysctl user.max_user_namespaces=10000"
 	}
-	return fmt.Errorf("bubblewrap cannot start (%s); %s", strings.TrimPrefix(strings.TrimSpace(said), "bwrap: "), advice)
+	return &Problem{"bubblewrap cannot start (" + strings.TrimPrefix(strings.TrimSpace(said), "bwrap: ") + ")", advice}
 }

@@ -33,11 +33,13 @@ type checkResult struct {
 	Checkpoint bool                  `json:"checkpoint,omitempty"`
 	Confined   bool                  `json:"confined,omitempty"`
 	Held       []protocol.EffectKind `json:"held,omitempty"`
+	Sandbox    *shownSandbox         `json:"sandbox,omitempty"`
 }
 
 func (a *app) policyCheckCommand() *cobra.Command {
 	var o offlineFlags
 	var tool, shell string
+	var sandbox bool
 	cmd := &cobra.Command{
 		Use:   "check COMMAND | --tool TOOL [VALUE] | -",
 		Short: "Explain what the policy says of a call, without running it",
@@ -57,12 +59,13 @@ yolo windows do not count. The exit status is 0 whatever the answer.`,
 				return err
 			}
 			q.Agent, q.CWD = cmp.Or(o.agent, q.Agent), cmp.Or(o.cwd, q.CWD)
-			return a.policyCheck(o, q)
+			return a.policyCheck(o, q, sandbox)
 		},
 	}
 	o.addJudging(cmd)
 	cmd.Flags().StringVar(&tool, "tool", "", "judge a call of `TOOL`, or a value on that surface, in place of a shell command")
 	cmd.Flags().StringVar(&shell, "shell", "", "read the command as `SHELL` would: bash (the default) or zsh")
+	cmd.Flags().BoolVar(&sandbox, "sandbox", false, "judge as if a sandbox were at hand, and print what is open in it")
 	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
 		return fmt.Errorf("%w; put the command to check in quotes", err)
 	})
@@ -87,11 +90,12 @@ func (a *app) checkQuery(ctx context.Context, tool protocol.Surface, args []stri
 	return offline.Call(tool, strings.Join(args, "")), nil
 }
 
-func (a *app) policyCheck(o offlineFlags, q protocol.Query) error {
+func (a *app) policyCheck(o offlineFlags, q protocol.Query, sandbox bool) error {
 	j, err := a.offlineJudge(o)
 	if err != nil {
 		return err
 	}
+	q.CanConfine = q.CanConfine || sandbox
 	v, files := j.Check(q)
 	for _, line := range remarks(files, q.Agent) {
 		a.warnf("%s", line)
@@ -99,11 +103,17 @@ func (a *app) policyCheck(o offlineFlags, q protocol.Query) error {
 	grant, _ := v.Suggestion()
 	result := checkResult{
 		v.Action, v.Surface, v.Pattern, v.Origin, v.Reason, grant.Pattern, grant.Surface,
-		append([]protocol.Effect{}, v.Effects...), v.Checkpoint != nil, v.Sandbox != nil, v.Held,
+		append([]protocol.Effect{}, v.Effects...), v.Checkpoint != nil, v.Sandbox != nil, v.Held, nil,
+	}
+	if sandbox {
+		if result.Sandbox, err = sandboxOf(j, q.Intent, v.Sandbox); err != nil {
+			return err
+		}
 	}
 	return show(a, result, func() {
 		a.printf("%s\n", v.Action)
 		a.explainVerdict(&v, cmp.Or(q.Root, facts.Root(q.CWD)), j.Env.Home)
+		a.printSandbox(result.Sandbox)
 	})
 }
 

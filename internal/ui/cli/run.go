@@ -77,6 +77,7 @@ func (a *app) runJob(cmd *cobra.Command, argv []string) (err error) {
 			return err
 		}
 		a.warnf("authority: yolo is on for %s; it lifts %s, and ends %s", session.Name, windowLifts(window), windowEnd(window))
+		a.warnIfUnconfined()
 	} else {
 		a.warnf("authority: running in session %s", session.Name)
 	}

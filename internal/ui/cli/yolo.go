@@ -69,6 +69,7 @@ func (a *app) yoloOn(cmd *cobra.Command, args []string) (err error) {
 		if err != nil {
 			return err
 		}
+		a.warnIfUnconfined()
 		return a.showWindow(ctx, c, session, window)
 	})
 }

@@ -25,7 +25,7 @@ const (
 // Finding is one thing found.
 type Finding struct {
 	Level Level `json:"level"`
-	// Subject is a host's name, "service", "settings" or "policy".
+	// Subject is a host's name, "service", "settings", "policy" or "sandbox".
 	Subject string `json:"subject"`
 	Message string `json:"message"`
 	Mend    string `json:"mend,omitempty"`
@@ -62,6 +62,7 @@ type HostStart struct {
 func Examine(ctx context.Context, dir home.Dir, at HostStart) []Finding {
 	config, findings := checkSettings(dir)
 	findings = append(findings, checkPolicy(dir, at.CWD)...)
+	findings = append(findings, checkSandbox())
 	installed := false
 	for _, host := range known.Hosts() {
 		e := examine(host, at, nil)

@@ -62,6 +62,15 @@ func (j *Judge) Check(q protocol.Query) (judge.Verdict, judge.Files) {
 	return c.Verdict(ruleset.Lifts{Yolo: j.Yolo}), p.files
 }
 
+// Profile returns what a sandbox for a call would be held to.
+func (j *Judge) Profile(in protocol.Intent) (*protocol.Profile, error) {
+	p, f, err := j.gather(&in)
+	if err != nil {
+		return nil, err
+	}
+	return p.policy.Profile(in.Root, in.CWD, f), nil
+}
+
 func refusal(q protocol.Query, err error) judge.Verdict {
 	return judge.Verdict{
 		Action: protocol.Deny, Resolution: protocol.Invalid, Surface: protocol.Surface(q.Tool), Origin: protocol.OriginBuiltin, Reason: err.Error(),
