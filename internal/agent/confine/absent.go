@@ -24,8 +24,9 @@ type leftovers struct {
 	// Watched is the survey's.
 	Watched map[string]string
 
-	// locks keep another sandbox from removing the stand-ins, which would end the mounts on them.
-	locks []*os.File
+	// files are open until then. A lock on a stand-in keeps another sandbox from removing it,
+	// which would end the mount on it.
+	files []*os.File
 }
 
 // seal keeps the profile's Fixed paths from being made. A folder of settings, such as
@@ -69,7 +70,7 @@ func (l *leftovers) hold(dir string) bool {
 			file.Close()
 			return now.IsDir()
 		} else if err == nil && os.SameFile(info, now) {
-			l.StandIns, l.locks = append(l.StandIns, dir), append(l.locks, file)
+			l.StandIns, l.files = append(l.StandIns, dir), append(l.files, file)
 			return true
 		}
 		file.Close() // another sandbox has just removed it
@@ -110,7 +111,7 @@ func (l *leftovers) tidy() (undone []string) {
 		}
 		undone = append(undone, name)
 	}
-	for _, file := range l.locks {
+	for _, file := range l.files {
 		file.Close()
 	}
 	for _, dir := range l.StandIns {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/agent-authority/authority/protocol"
 )
@@ -53,12 +54,13 @@ func Places(p *protocol.Profile) (places []Place) {
 }
 
 // mounts returns bubblewrap's arguments for the file system, and those that go after any others.
-func (s *survey) mounts(cwd string) (args, last []string, err error) {
+// open returns the number under which bubblewrap can read a file.
+func (s *survey) mounts(cwd string, open func(path string) (fd string, ok bool)) (args, last []string, err error) {
 	mounted, pins := s.layout(), map[string][]string{}
 	order := slices.Sorted(maps.Keys(mounted))
 	for _, place := range order {
 		top := mounted.above(place)
-		for dir := filepath.Dir(place); mounted[top] == writable && dir != top; dir = filepath.Dir(dir) {
+		for dir := filepath.Dir(place); mounted[top] == writable && dir != top && !s.stray[place]; dir = filepath.Dir(dir) {
 			pins[top] = append(pins[top], dir)
 		}
 	}
@@ -79,6 +81,10 @@ func (s *survey) mounts(cwd string) (args, last []string, err error) {
 				args = append(args, "--bind-try", dir, dir)
 			}
 			args = append(args, "--bind-try", place, place)
+		case l == readable && s.kind(place).IsRegular() && strings.HasPrefix(place, "/etc/") && mounted[mounted.above(place)] == hidden:
+			if fd, ok := open(place); ok { // a copy costs far less than a mount
+				args = append(args, "--file", fd, place)
+			}
 		case l == readable:
 			args = append(args, "--ro-bind-try", place, place)
 		case !s.places[place]: // a device cannot be opened through such a mount

@@ -25,23 +25,49 @@ type rules struct {
 	root string
 	// aliases are the other names, through symlinks, by which a rule may mean a place.
 	aliases  []alias
-	patterns map[string]wildcard.Pattern
-	// A name that holds none of parts and ends with none of ends meets the same
-	// rules as the rest of its folder. That spares a walk from matching most files.
-	parts []string
-	ends  [256][]string
+	patterns map[string]*pattern
+	sets     map[string][]member
+	// An entry whose name has none of the clues meets the same rules as the rest of its
+	// folder, which spares a walk from matching most files. Those that end a name are
+	// filed under their last byte.
+	clues  []clue
+	ending [256][]clue
 }
 
 type alias struct{ place, name string }
 
+// pattern has a text that all its matches hold, which is far quicker to look for.
+type pattern struct {
+	wildcard.Pattern
+	literal string
+}
+
+type member struct {
+	*pattern
+	out bool
+}
+
+type clue struct {
+	text         string
+	starts, ends bool
+}
+
 func compile(p *protocol.Profile) *rules {
-	r := &rules{Profile: p, root: p.Root, patterns: map[string]wildcard.Pattern{}}
-	r.eachPattern(func(pattern, _ string) {
-		if _, known := r.patterns[pattern]; !known {
-			r.patterns[pattern] = wildcard.Compile(r.fold(pattern), r.fold(p.Home))
-			r.addClue(r.fold(pattern))
+	r := &rules{Profile: p, root: p.Root, patterns: map[string]*pattern{}, sets: map[string][]member{}}
+	r.eachPattern(func(text, _ string) {
+		if r.patterns[text] == nil {
+			compiled := wildcard.Compile(r.fold(text), r.fold(p.Home))
+			longest := slices.MaxFunc(append(compiled.Literals("", ""), ""), func(a, b string) int { return len(a) - len(b) })
+			r.patterns[text] = &pattern{compiled, longest}
+			r.addClue(r.fold(text))
 		}
 	})
+	for set, texts := range p.Sets {
+		for _, text := range texts {
+			text, out := strings.CutPrefix(text, "!")
+			r.sets[set] = append(r.sets[set], member{r.patterns[text], out})
+		}
+	}
 	return r
 }
 
@@ -72,28 +98,30 @@ func (r *rules) isAbsolute(pattern string) bool {
 }
 
 // addClue notes the last literal of a pattern, which lies in the name at which a path
-// comes to match it. A pattern for one fixed place needs none: that is looked up.
+// comes to match it. A pattern for fixed places needs none: those are looked up.
 func (r *rules) addClue(pattern string) {
-	if r.isAbsolute(pattern) && !strings.ContainsAny(strings.TrimSuffix(pattern, "/*"), "*?") {
-		return
-	}
 	head := strings.TrimRight(strings.TrimSuffix(pattern, " *"), "*/")
-	clue, tail := head[strings.LastIndexAny(head, "*?/")+1:], pattern[len(head):]
-	switch {
-	case clue == "" || strings.Count(tail, "/") > 1:
-		r.parts = append(r.parts, "")
-	case tail == "" || tail[0] == '/':
-		r.ends[clue[len(clue)-1]] = append(r.ends[clue[len(clue)-1]], clue)
+	at, tail := strings.LastIndexAny(head, "*?/")+1, pattern[len(head):]
+	c := clue{head[at:], at == 0 || head[at-1] == '/', tail == "" || tail[0] == '/'}
+	switch list := &r.clues; {
+	case strings.Count(tail, "/") < 2 && r.isAbsolute(pattern) && !strings.ContainsAny(head, "*?"):
+	case strings.Count(tail, "/") > 1 || c.text == "":
+		r.clues = append(r.clues, clue{})
 	default:
-		r.parts = append(r.parts, clue)
+		if c.ends {
+			list = &r.ending[c.text[len(c.text)-1]]
+		}
+		*list = append(*list, c)
 	}
 }
 
 // mayDiffer reports whether an entry may have another level than its folder.
 func (r *rules) mayDiffer(name string) bool {
 	name = r.fold(name)
-	return slices.ContainsFunc(r.ends[name[len(name)-1]], func(end string) bool { return strings.HasSuffix(name, end) }) ||
-		slices.ContainsFunc(r.parts, func(part string) bool { return strings.Contains(name, part) })
+	has := func(c clue) bool {
+		return (!c.starts || strings.HasPrefix(name, c.text)) && (!c.ends || strings.HasSuffix(name, c.text)) && strings.Contains(name, c.text)
+	}
+	return slices.ContainsFunc(r.ending[name[len(name)-1]], has) || slices.ContainsFunc(r.clues, has)
 }
 
 // level returns what the rules say of a file, or of a folder's files that none singles out.
@@ -111,23 +139,24 @@ func (r *rules) level(path string, isDir bool) level {
 			names = append(names, r.fold(a.name+path[len(a.place):]))
 		}
 	}
-	matches := func(pattern string) bool { return slices.ContainsFunc(names, r.patterns[pattern].Match) }
-	member := map[string]bool{protocol.SetProject: inProject, protocol.SetOutside: !inProject}
+	all := strings.Join(names, "\x00")
+	matches := func(p *pattern) bool { return strings.Contains(all, p.literal) && slices.ContainsFunc(names, p.Match) }
+	in := map[string]bool{protocol.SetProject: inProject, protocol.SetOutside: !inProject}
 	lacks := func(set string) bool {
-		if _, known := member[set]; !known {
-			member[set] = false
-			for _, pattern := range slices.Backward(r.Sets[set]) {
-				if pattern, out := strings.CutPrefix(pattern, "!"); matches(pattern) {
-					member[set] = !out
+		if _, known := in[set]; !known {
+			in[set] = false
+			for _, m := range slices.Backward(r.sets[set]) {
+				if matches(m.pattern) {
+					in[set] = !m.out
 					break
 				}
 			}
 		}
-		return !member[set]
+		return !in[set]
 	}
 	closes := func(list []protocol.PathRule) bool {
 		for _, rule := range slices.Backward(list) {
-			if (rule.Pattern == "" || matches(rule.Pattern)) && !slices.ContainsFunc(rule.Sets, lacks) {
+			if (rule.Pattern == "" || matches(r.patterns[rule.Pattern])) && !slices.ContainsFunc(rule.Sets, lacks) {
 				return !rule.Allow
 			}
 		}

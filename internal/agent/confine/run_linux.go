@@ -13,7 +13,9 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"regexp"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,6 +31,9 @@ import (
 
 // mark is a link to the sandbox's name. Outside one, only root could make it.
 const mark = "/dev/.authority-sandbox"
+
+// maxNamed bounds the paths in scratch that are taken from a command, to be searched.
+const maxNamed = 32
 
 // isolation is what every sandbox has, once its other mounts are made.
 var isolation = strings.Fields(`--unshare-user --unshare-pid --unshare-ipc --unshare-cgroup-try --cap-drop ALL --new-session
@@ -81,12 +86,13 @@ func Run(name string, box protocol.Sandbox, argv []string, stderr io.Writer) (st
 		}
 	}
 	keepInside()
+	debug.SetGCPercent(800) // the survey's garbage is small, and collecting it takes a processor
 
 	var end ending
 	var undone, before []string
 	for range 3 { // a file may go between the survey and its mount
 		var left leftovers
-		args, err := arguments(name, box, &left)
+		args, err := arguments(name, box, argv, &left)
 		if err == nil && !slices.Equal(args, before) {
 			end, err = launch(args, argv, &left, signals)
 		}
@@ -145,7 +151,7 @@ func keepInside() {
 }
 
 // arguments surveys the disk, and returns bubblewrap's options.
-func arguments(name string, box protocol.Sandbox, left *leftovers) ([]string, error) {
+func arguments(name string, box protocol.Sandbox, argv []string, left *leftovers) ([]string, error) {
 	cwd, noDir := os.Getwd()
 	self, noSelf := os.Executable()
 	dir, noStore := store()
@@ -156,8 +162,7 @@ func arguments(name string, box protocol.Sandbox, left *leftovers) ([]string, er
 	s.seal(left)
 	s.limit(dir, hidden)
 	s.limit(self, readable)
-	s.find(cwd)
-	s.search()
+	s.search(append(regexp.MustCompile(`(/var)?/tmp/[^\s'"]+`).FindAllString(strings.Join(argv, " "), maxNamed), cwd)...)
 	left.Watched = maps.Clone(s.watched)
 	maps.DeleteFunc(left.Watched, func(path, _ string) bool {
 		for path = filepath.Dir(path); s.kind(path) == missing; {
@@ -165,7 +170,14 @@ func arguments(name string, box protocol.Sandbox, left *leftovers) ([]string, er
 		}
 		return s.levelOf(path, true) != writable
 	})
-	args, last, err := s.mounts(cwd)
+	args, last, err := s.mounts(cwd, func(path string) (string, bool) {
+		file, err := os.Open(path)
+		if err != nil {
+			return "", false
+		}
+		left.files = append(left.files, file)
+		return inherit(file), true
+	})
 	if err != nil {
 		return nil, err
 	}

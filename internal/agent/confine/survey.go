@@ -8,20 +8,23 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 
 	"github.com/agent-authority/authority/internal/base/pathtext"
 	"github.com/agent-authority/authority/protocol"
 )
 
-// How many folders are searched for files that a rule singles out. The project is
-// searched whole. Scratch and the home may be vast, and every call would pay for it.
+// The project is searched whole for files that a rule singles out. Other places may be
+// vast, and every call pays for each folder that is searched and each file that is found.
 const (
-	maxNamedFolders = 5000 // of a place that a rule names
-	maxWideFolders  = 400  // of scratch, or of a home that is open
-	maxBranch       = 100  // of those, below one of its entries
+	maxNamedFolders = 5000 // of a place that a rule or the command names
+	maxWideFolders  = 48   // of scratch, or of a home that is open
+	maxBranch       = 16   // of those, below one of its entries
+	maxWideFinds    = 3    // after which no further entry is searched
 )
 
 // maxLinks is the kernel's limit on the symlinks in one path.
@@ -40,6 +43,8 @@ type survey struct {
 	// watched are the closed names that no mount can hold, since nothing is there or a
 	// symlink is. The value is the link's text.
 	watched map[string]string
+	// stray are the places that were come across in a wide folder. Those above them may be renamed.
+	stray map[string]bool
 
 	kinds  map[string]fs.FileMode
 	walked map[string]bool
@@ -49,7 +54,8 @@ func newSurvey(r *rules) *survey {
 	r.aliases = nil
 	s := &survey{
 		rules: r, places: map[string]bool{"/": true}, limits: map[string]level{}, ceilings: map[string]level{},
-		links: map[string]string{}, watched: map[string]string{}, kinds: map[string]fs.FileMode{}, walked: map[string]bool{},
+		links: map[string]string{}, watched: map[string]string{}, stray: map[string]bool{},
+		kinds: map[string]fs.FileMode{}, walked: map[string]bool{},
 	}
 	for _, name := range []string{r.Home, r.Root} {
 		if r.root, _ = s.find(name); r.root != name {
@@ -143,8 +149,8 @@ func (s *survey) levelOf(place string, isDir bool) level {
 }
 
 // search finds the places that the profile names, and those that its patterns match
-// in the folders that are open.
-func (s *survey) search() {
+// in the folders that are open. The call is known to be about the named paths.
+func (s *survey) search(named ...string) {
 	for _, name := range s.Hidden {
 		s.limit(name, hidden)
 	}
@@ -170,6 +176,17 @@ func (s *survey) search() {
 		s.watchInRoot(pattern)
 	})
 	s.walk(s.root, math.MaxInt)
+	for _, name := range named {
+		place, _ := s.find(name)
+		for dir := filepath.Dir(place); dir != "/"; dir = filepath.Dir(dir) {
+			if s.kind(dir).IsDir() && s.levelOf(dir, true) != hidden {
+				s.list(dir)
+			}
+		}
+		if _, has := budgets[place]; !has {
+			budgets[place] = maxNamedFolders
+		}
+	}
 	home, _ := s.find(s.Home)
 	budgets[home] = maxWideFolders
 	for _, place := range slices.Backward(slices.Sorted(maps.Keys(budgets))) {
@@ -225,47 +242,71 @@ func (s *survey) walk(top string, budget int) (done int) {
 	if !pathtext.Within(s.root, top) && s.levelOf(top, true) == hidden {
 		return 0
 	}
-	for queue := []string{top}; len(queue) > 0 && done < budget; done++ {
-		queue = append(queue[1:], s.list(queue[0])...)
+	for next := []string{top}; len(next) > 0 && done < budget; {
+		now := next[:min(len(next), budget-done)]
+		next, done = s.list(now...), done+len(now)
 	}
 	return done
 }
 
-// walkNewest searches a wide folder, starting with the entries that were last changed.
+// walkNewest searches a wide folder, starting with the entry that holds the project, and
+// then those that were last changed.
 func (s *survey) walkNewest(top string) {
 	if !s.places[top] || s.levelOf(top, true) == hidden {
 		return
 	}
 	branches, changed := s.list(top), map[string]int64{}
 	for _, dir := range branches {
-		if info, err := os.Lstat(dir); err == nil {
+		if pathtext.Within(dir, s.root) {
+			changed[dir] = math.MaxInt64
+		} else if info, err := os.Lstat(dir); err == nil {
 			changed[dir] = info.ModTime().UnixNano()
 		}
 	}
 	slices.SortFunc(branches, func(a, b string) int { return cmp.Compare(changed[b], changed[a]) })
-	for budget := maxWideFolders; budget > 0 && len(branches) > 0; branches = branches[1:] {
+	known := maps.Clone(s.places)
+	for budget := maxWideFolders; budget > 0 && len(branches) > 0 && len(s.places) < len(known)+maxWideFinds; branches = branches[1:] {
 		budget -= s.walk(branches[0], min(budget, maxBranch))
+	}
+	for place := range s.places {
+		if _, was := known[place]; !was {
+			s.stray[place] = true
+		}
 	}
 }
 
-// list notes the entries of a folder that may differ from it, and returns its folders.
-func (s *survey) list(dir string) (folders []string) {
-	inProject := pathtext.Within(s.root, dir)
-	if limit, has := s.limits[dir]; s.walked[dir] || has && limit == hidden ||
-		!inProject && s.places[dir] && s.levelOf(dir, true) == hidden || dir == "/proc" || dir == "/dev" || dir == "/sys" {
-		return nil
+// list notes the entries of some folders that may differ from them, and returns the folders among them.
+func (s *survey) list(dirs ...string) (folders []string) {
+	dirs = slices.DeleteFunc(dirs, func(dir string) bool {
+		limit, has := s.limits[dir]
+		return has && limit == hidden || dir == "/proc" || dir == "/dev" || dir == "/sys" ||
+			pathtext.Within(s.root, dir) && s.walked[dir] || !pathtext.Within(s.root, dir) && s.places[dir] && s.levelOf(dir, true) == hidden
+	})
+	entries, errs := make([][]fs.DirEntry, len(dirs)), make([]error, len(dirs))
+	var readers sync.WaitGroup
+	for first, n := 0, min(runtime.GOMAXPROCS(0), 1+len(dirs)/16); first < n; first++ {
+		readers.Go(func() {
+			for i := first; i < len(dirs); i += n {
+				entries[i], errs[i] = os.ReadDir(dirs[i])
+				entries[i] = slices.DeleteFunc(entries[i], func(e fs.DirEntry) bool {
+					return e.Type()&(fs.ModeDir|fs.ModeNamedPipe) == 0 && !s.mayDiffer(e.Name())
+				})
+			}
+		})
 	}
-	s.walked[dir] = true
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		s.hideLocked(dir)
+	readers.Wait()
+	for i, dir := range dirs {
+		if s.walked[dir] = true; errs[i] != nil {
+			s.hideLocked(dir)
+		}
+		folders = append(folders, s.note(dir, entries[i])...)
 	}
+	return folders
+}
+
+func (s *survey) note(dir string, entries []fs.DirEntry) (folders []string) {
 	for _, entry := range entries {
 		name, kind := entry.Name(), entry.Type()
-		differs := s.mayDiffer(name)
-		if !differs && !kind.IsDir() && kind != fs.ModeNamedPipe {
-			continue
-		}
 		path := pathtext.Join(dir, name)
 		switch {
 		case kind == fs.ModeSymlink:
@@ -273,9 +314,9 @@ func (s *survey) list(dir string) (folders []string) {
 			if l := s.level(path, err == nil && info.IsDir()); l < s.level(dir, true) {
 				s.limit(path, l)
 			}
-		case kind == fs.ModeNamedPipe && !inProject: // something outside may be listening
+		case kind == fs.ModeNamedPipe && !pathtext.Within(s.root, dir): // something outside may be listening
 			s.limit(path, hidden)
-		case differs:
+		case s.mayDiffer(name):
 			s.places[path] = kind.IsDir()
 		}
 		if name != ".git" && kind.IsDir() {
@@ -293,8 +334,7 @@ func (s *survey) isScratch(dir string) bool {
 		return false
 	}
 	without := *s.rules
-	without.Profile = new(*s.Profile)
-	without.Sets = maps.Clone(s.Sets)
-	delete(without.Sets, protocol.SetScratch)
+	without.sets = maps.Clone(s.sets)
+	delete(without.sets, protocol.SetScratch)
 	return without.level(dir, true) < writable
 }
