@@ -27,6 +27,8 @@ type Profile struct {
 	// made. These are paths and not patterns, each with all that is below it.
 	Hidden []string `json:"hidden"`
 	Fixed  []string `json:"fixed"`
+	// Notes is set by the client: a folder of its own, for what it learns of the disk.
+	Notes string `json:"notes,omitempty"`
 }
 
 // PathRule is a rule of a Profile. It matches a path that is in all of Sets and, if it

@@ -26,6 +26,7 @@ import (
 	"github.com/agent-authority/authority/internal/base/pathtext"
 	"github.com/agent-authority/authority/internal/base/shellquote"
 	"github.com/agent-authority/authority/internal/base/wholefile"
+	"github.com/agent-authority/authority/internal/conn/home"
 	"github.com/agent-authority/authority/protocol"
 )
 
@@ -73,6 +74,9 @@ func Save(box *protocol.Sandbox) (name string, err error) {
 func complete(given *protocol.Profile) *protocol.Profile {
 	p := *given
 	p.Sets = maps.Clone(p.Sets)
+	if dir, err := home.Find(); err == nil {
+		p.Notes = dir.Path("sandbox")
+	}
 	open := toolFolders(p.Home)
 	if dir := commonDir(p.Root); dir != "" {
 		open, p.Fixed = append(open, dir), append(slices.Clip(p.Fixed), dir)
@@ -114,11 +118,11 @@ var toolVariables = [][]string{
 }
 
 // toolFolders returns where the caller's environment says that programs and their libraries are.
-func toolFolders(home string) (found []string) {
+func toolFolders(userHome string) (found []string) {
 	add := func(dir string, parts ...string) {
 		for _, part := range parts {
 			name := filepath.Join(dir, part)
-			if _, err := os.Stat(name); err == nil && filepath.IsAbs(dir) && !pathtext.Wide(filepath.Clean(dir), home) && !pathtext.Within("/usr", name) && !slices.Contains(found, name) {
+			if _, err := os.Stat(name); err == nil && filepath.IsAbs(dir) && !pathtext.Wide(filepath.Clean(dir), userHome) && !pathtext.Within("/usr", name) && !slices.Contains(found, name) {
 				found = append(found, name)
 			}
 		}

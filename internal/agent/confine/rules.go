@@ -1,6 +1,7 @@
 package confine
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -113,6 +114,15 @@ func (r *rules) addClue(pattern string) {
 		}
 		*list = append(*list, c)
 	}
+}
+
+// clueKey is the same only for rules for which mayDiffer is.
+func (r *rules) clueKey() (key []string) {
+	for _, c := range slices.Concat(append(r.ending[:], r.clues)...) {
+		key = append(key, fmt.Sprintf("%q%t%t", c.text, c.starts, c.ends))
+	}
+	slices.Sort(key)
+	return key
 }
 
 // mayDiffer reports whether an entry may have another level than its folder.

@@ -163,6 +163,7 @@ func arguments(name string, box protocol.Sandbox, argv []string, left *leftovers
 	s.limit(dir, hidden)
 	s.limit(self, readable)
 	s.search(append(regexp.MustCompile(`(/var)?/tmp/[^\s'"]+`).FindAllString(strings.Join(argv, " "), maxNamed), cwd)...)
+	s.listings.save()
 	left.Watched = maps.Clone(s.watched)
 	maps.DeleteFunc(left.Watched, func(path, _ string) bool {
 		for path = filepath.Dir(path); s.kind(path) == missing; {
@@ -181,7 +182,9 @@ func arguments(name string, box protocol.Sandbox, argv []string, left *leftovers
 	if err != nil {
 		return nil, err
 	}
-	args = append(args, "--ro-bind", self, self)
+	if s.levelOf(self, false) == hidden {
+		args = append(args, "--ro-bind", self, self)
+	}
 
 	// Each project has caches of its own. Within a host's sandbox they may last for one call only.
 	cache := filepath.Join(dir, "cache-"+digest([]byte(s.root)))
@@ -316,7 +319,10 @@ func startJanitor(left *leftovers) (*os.File, error) {
 	defer waits.Close()
 	cmd := exec.Command("/bin/sh", "-c", `{ read -r _ <&3 || exec "$0" tidy <&4; } &`, self)
 	cmd.Env, cmd.ExtraFiles, cmd.SysProcAttr = []string{}, []*os.File{waits, file}, &syscall.SysProcAttr{Setsid: true}
-	return dismiss, cmd.Run()
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	return dismiss, cmd.Process.Release()
 }
 
 // Tidy does what a wrapper that was killed has left undone.

@@ -46,8 +46,9 @@ type survey struct {
 	// stray are the places that were come across in a wide folder. Those above them may be renamed.
 	stray map[string]bool
 
-	kinds  map[string]fs.FileMode
-	walked map[string]bool
+	kinds    map[string]fs.FileMode
+	walked   map[string]bool
+	listings *listings
 }
 
 func newSurvey(r *rules) *survey {
@@ -62,6 +63,7 @@ func newSurvey(r *rules) *survey {
 			r.aliases = append(r.aliases, alias{r.root, name})
 		}
 	}
+	s.listings = loadListings(r)
 	return s
 }
 
@@ -282,15 +284,12 @@ func (s *survey) list(dirs ...string) (folders []string) {
 		return has && limit == hidden || dir == "/proc" || dir == "/dev" || dir == "/sys" ||
 			pathtext.Within(s.root, dir) && s.walked[dir] || !pathtext.Within(s.root, dir) && s.places[dir] && s.levelOf(dir, true) == hidden
 	})
-	entries, errs := make([][]fs.DirEntry, len(dirs)), make([]error, len(dirs))
+	entries, errs := make([][]string, len(dirs)), make([]error, len(dirs))
 	var readers sync.WaitGroup
 	for first, n := 0, min(runtime.GOMAXPROCS(0), 1+len(dirs)/16); first < n; first++ {
 		readers.Go(func() {
 			for i := first; i < len(dirs); i += n {
-				entries[i], errs[i] = os.ReadDir(dirs[i])
-				entries[i] = slices.DeleteFunc(entries[i], func(e fs.DirEntry) bool {
-					return e.Type()&(fs.ModeDir|fs.ModeNamedPipe) == 0 && !s.mayDiffer(e.Name())
-				})
+				entries[i], errs[i] = s.listings.of(dirs[i])
 			}
 		})
 	}
@@ -304,22 +303,22 @@ func (s *survey) list(dirs ...string) (folders []string) {
 	return folders
 }
 
-func (s *survey) note(dir string, entries []fs.DirEntry) (folders []string) {
+func (s *survey) note(dir string, entries []string) (folders []string) {
 	for _, entry := range entries {
-		name, kind := entry.Name(), entry.Type()
+		name, kind := entry[1:], entry[0]
 		path := pathtext.Join(dir, name)
 		switch {
-		case kind == fs.ModeSymlink:
+		case kind == isLink:
 			info, err := os.Stat(path)
 			if l := s.level(path, err == nil && info.IsDir()); l < s.level(dir, true) {
 				s.limit(path, l)
 			}
-		case kind == fs.ModeNamedPipe && !pathtext.Within(s.root, dir): // something outside may be listening
+		case kind == isPipe && !pathtext.Within(s.root, dir): // something outside may be listening
 			s.limit(path, hidden)
 		case s.mayDiffer(name):
-			s.places[path] = kind.IsDir()
+			s.places[path] = kind == isFolder
 		}
-		if name != ".git" && kind.IsDir() {
+		if name != ".git" && kind == isFolder {
 			folders = append(folders, path)
 		} else if name == ".git" && s.isScratch(dir) { // another project is no scratch
 			s.limit(dir, readable)
