@@ -22,8 +22,9 @@ const x32 = 0x40000000
 
 // filter returns a seccomp program that closes the ways out which mounts cannot: Unix
 // sockets, wherever they lie; typing into the terminal; the kernel's keyrings; and a
-// namespace of the code's own, in which it could rearrange the mounts.
-func filter() ([]byte, error) {
+// namespace of the code's own, in which it could rearrange the mounts. With noSockets it
+// refuses those of the network too.
+func filter(noSockets bool) ([]byte, error) {
 	arch, known := map[string]uint32{"amd64": unix.AUDIT_ARCH_X86_64, "arm64": unix.AUDIT_ARCH_AARCH64}[runtime.GOARCH]
 	if !known {
 		return nil, fmt.Errorf("the sandbox runs on amd64 and arm64, not on %s", runtime.GOARCH)
@@ -41,6 +42,9 @@ func filter() ([]byte, error) {
 	steps := []step{load(archAt), skip(unix.BPF_JEQ, arch, 1, 0), absent, load(numberAt), skip(unix.BPF_JGE, x32, 0, 1), absent}
 	on := func(call uint32, then ...step) {
 		steps = append(append(steps, skip(unix.BPF_JEQ, call, 0, len(then))), then...)
+	}
+	if noSockets {
+		on(unix.SYS_SOCKET, refuse)
 	}
 	on(unix.SYS_SOCKET, load(firstAt),
 		skip(unix.BPF_JEQ, unix.AF_INET, 3, 0), skip(unix.BPF_JEQ, unix.AF_INET6, 2, 0), skip(unix.BPF_JEQ, unix.AF_NETLINK, 1, 0), refuse, allow)

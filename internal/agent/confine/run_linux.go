@@ -51,7 +51,7 @@ func Try() error {
 	if _, err := store(); err != nil {
 		return err
 	}
-	rules, err := filter()
+	rules, err := filter(false)
 	if err != nil {
 		return err
 	}
@@ -88,13 +88,24 @@ func Run(name string, box protocol.Sandbox, argv []string, stderr io.Writer) (st
 	keepInside()
 	debug.SetGCPercent(800) // the survey's garbage is small, and collecting it takes a processor
 
+	// A host's own sandbox, such as Codex's, may forbid the socket by which bubblewrap sets
+	// up a loopback. The filter then closes the network in its place.
+	ownNetwork := !box.Network && canSetUpLoopback()
+	rules, err := filter(!box.Network && !ownNetwork)
+	if err != nil {
+		return 0, err
+	}
+
 	var end ending
 	var undone, before []string
 	for range 3 { // a file may go between the survey and its mount
 		var left leftovers
 		args, err := arguments(name, box, argv, &left)
+		if ownNetwork {
+			args = append(args, "--unshare-net")
+		}
 		if err == nil && !slices.Equal(args, before) {
-			end, err = launch(args, argv, &left, signals)
+			end, err = launch(args, argv, rules, &left, signals)
 		}
 		if undone = left.tidy(); end.janitor != nil {
 			fmt.Fprintln(end.janitor)
@@ -123,6 +134,11 @@ func Run(name string, box protocol.Sandbox, argv []string, stderr io.Writer) (st
 		fmt.Fprintln(stderr, hint(box.Network))
 	}
 	return end.status, nil
+}
+
+func canSetUpLoopback() bool {
+	fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_CLOEXEC, unix.NETLINK_ROUTE)
+	return err == nil && unix.Close(fd) == nil
 }
 
 // hint tells a model why its command may have failed.
@@ -193,9 +209,6 @@ func arguments(name string, box protocol.Sandbox, argv []string, left *leftovers
 	} else {
 		cache = "/dev/shm/cache"
 	}
-	if !box.Network {
-		args = append(args, "--unshare-net")
-	}
 	return slices.Concat(args, isolation, []string{"--symlink", name, mark, "--remount-ro", "/dev", "--chdir", cwd}, last,
 		environment(os.Environ(), cache, func(dir string) bool {
 			place, _ := s.find(dir)
@@ -214,11 +227,10 @@ type ending struct {
 }
 
 // launch runs bubblewrap, and returns when nothing in the sandbox is left running.
-func launch(args, argv []string, left *leftovers, signals <-chan os.Signal) (end ending, err error) {
+func launch(args, argv []string, rules []byte, left *leftovers, signals <-chan os.Signal) (end ending, err error) {
 	bwrap, noProgram := program()
-	rules, noFilter := filter()
 	reports, reporter, noPipe := os.Pipe()
-	if err := errors.Join(noProgram, noFilter, noPipe); err != nil {
+	if err := errors.Join(noProgram, noPipe); err != nil {
 		return end, err
 	}
 	defer reports.Close()

@@ -35,7 +35,7 @@ func consult(ctx context.Context, e hosts.Event, stallLimit time.Duration) hosts
 	go func() { notice <- fetchNotice(ctx, c, e) }()
 	var result hosts.Result
 	if e.Gate {
-		result.Decision = new(judge(ctx, c, e))
+		result.Decision, result.Command = gate(ctx, c, e)
 	} else if e.Report != "" {
 		_ = c.Report(ctx, protocol.Report{Kind: e.Report, Intent: e.Base}) // the host could do nothing about it
 	}

@@ -184,12 +184,16 @@ type specific struct {
 	Reason   string      `json:"permissionDecisionReason,omitempty"`
 	Context  string      `json:"additionalContext,omitempty"`
 	Approval *permission `json:"decision,omitempty"`
+	// Updated replaces the tool's arguments, and so does Input in Gemini CLI.
+	Updated *object `json:"updatedInput,omitempty"`
+	Input   *object `json:"tool_input,omitempty"`
 }
 
 func specificOf(e Event, o Result) specific {
 	s := specific{Event: e.Name, Context: o.Notice}
 	if d := o.Decision; d != nil {
 		s.Decision, s.Reason = d.Result.String(), d.Reason
+		s.Updated = rewritten(e, o)
 	}
 	return s
 }

@@ -124,9 +124,11 @@ func answerCodex(e Event, o Result) []byte {
 	switch d := o.Decision; {
 	case d == nil:
 	case e.Name == "PreToolUse":
-		// Codex counts any other word than "deny" as a failed hook.
+		// Codex counts an "ask" as a failed hook, and an "allow" too unless it rewrites the call.
 		if d.Result != protocol.Allow {
 			s.Decision, s.Reason = "deny", d.Reason
+		} else if s.Updated = rewritten(e, o); s.Updated != nil {
+			s.Decision = "allow"
 		}
 	case d.Result == protocol.Allow:
 		s.Approval = &permission{Behavior: protocol.Allow}

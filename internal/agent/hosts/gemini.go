@@ -172,5 +172,9 @@ func answerGemini(e Event, o Result) []byte {
 	if o.Decision == nil {
 		return specific{Event: e.Name, Context: o.Notice}.answer()
 	}
-	return line(verdict{Decision: o.Decision.Result.String(), Reason: o.Decision.Reason})
+	v := verdict{Decision: o.Decision.Result.String(), Reason: o.Decision.Reason}
+	if input := rewritten(e, o); input != nil {
+		v.Specific = &specific{Event: e.Name, Input: input}
+	}
+	return line(v)
 }

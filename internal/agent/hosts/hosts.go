@@ -48,6 +48,8 @@ type Event struct {
 	Transcript string
 	// Refusal is why a change of settings must not take effect, if it must not.
 	Refusal string
+	// Rewritable is set if the answer can replace the command of the one call.
+	Rewritable *Rewritable
 
 	// Base holds what the event's intents and its report have in common.
 	Base protocol.Intent
@@ -100,6 +102,8 @@ type Result struct {
 	// Decision is nil if nothing was judged.
 	Decision *protocol.Decision
 	Notice   string
+	// Command, if set, is to run in the place of the call's own.
+	Command string
 }
 
 // Adapter speaks one host's dialect.
@@ -159,6 +163,7 @@ func (a Adapter) Read(payload []byte, m Machine) (Event, error) {
 	}
 	e.Base.Host = string(a.Name)
 	err = a.read(&e, p, m)
+	a.noteRewritable(&e, p)
 	return e, err
 }
 
@@ -233,6 +238,9 @@ func (a Adapter) Answer(e Event, o Result) Answer {
 		return Answer{Stdout: string(a.answer(e, Result{Notice: o.Notice}))}
 	}
 	d := *o.Decision
+	if o.dependsOnSandbox(e) {
+		d.Result, d.Reason, o.Command = protocol.Deny, "This call may run only in a sandbox, and its host cannot put it in one.", ""
+	}
 	if d.Result == protocol.Ask && (d.Resolution != protocol.HostPrompt || !e.Base.CanPrompt) {
 		d.Result = protocol.Deny
 	}
@@ -243,7 +251,7 @@ func (a Adapter) Answer(e Event, o Result) Answer {
 		// The JSON answer depends on the event; this form blocks any.
 		return Answer{Stderr: d.Reason + "\n", Status: 2}
 	}
-	answer := Answer{Stdout: string(a.answer(e, Result{Decision: &d, Notice: o.Notice}))}
+	answer := Answer{Stdout: string(a.answer(e, Result{Decision: &d, Notice: o.Notice, Command: o.Command}))}
 	if d.Result != protocol.Allow && answer.Stdout != "" {
 		answer.Objection = d.Reason
 	}

@@ -45,9 +45,10 @@ export const Authority: Plugin = async ({ client, directory }) => {
         const message = `${tool} waits for your answer: run \`authority attend\` in another terminal.`
         if (hasUI && !setup.observe) client.tui.showToast({ body: { title: "Authority", message, variant: "warning", duration: 15_000 } }).catch(() => {})
       }, 2_000)
-      const call = { hook_event_name: "tool.execute.before", directory, tool, sessionID, callID, args, info, hasUI, mcpServers }
-      const { decision, reason } = await gate(call, { signal: turn.signal })
+      const call = { hook_event_name: "tool.execute.before", directory, tool, sessionID, callID, args, info, hasUI, mcpServers, canRewrite: true }
+      const { decision, reason, command } = await gate(call, { signal: turn.signal })
       clearTimeout(hint)
+      if (command) args.command = command
       if (decision === "allow") allowed.add(`${sessionID} ${callID}`)
       else if (decision) throw new Error(reason)
     },

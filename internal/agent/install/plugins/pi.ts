@@ -191,10 +191,11 @@ export default function (pi: ExtensionAPI): void {
   })
 
   pi.on("tool_call", async ({ toolName, toolCallId, input }, ctx) => {
-    const call = about("tool_call", ctx, { toolName, toolCallId, input, agent: agentOf(ctx, projectTexts) })
-    const { decision, reason = "" } = await gate(call, { env, signal: ctx.signal })
+    const call = about("tool_call", ctx, { toolName, toolCallId, input, agent: agentOf(ctx, projectTexts), canRewrite: true })
+    const { decision, reason = "", command } = await gate(call, { env, signal: ctx.signal })
     void attend(ctx) // again, if it has ended with its authority
     if (decision === "deny") return { block: true, reason }
+    if (command) Object.assign(input, { command })
     if (decision !== "ask") return undefined
     const question = visible(`${JSON.stringify(input, null, 2)}\n\n${reason}`)
     const allowed = confirming.then(() => ctx.ui.confirm(`Allow ${toolName}?`, question))

@@ -20,6 +20,8 @@ export interface Verdict {
   /** Leaving the host's sandbox was judged, and is allowed too. */
   sandbox?: boolean
   notice?: string
+  /** It must run in the place of the call's own. Only a payload with `canRewrite` is answered so. */
+  command?: string
 }
 
 export interface Payload {
