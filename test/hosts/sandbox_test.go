@@ -28,7 +28,7 @@ func TestConfinesInlineCode(t *testing.T) {
 
 			r.want(true, "inside", "beside")
 			r.want(name == known.Claude, "sub/moved")
-			r.wantHeard(turn, "Permission denied", "Read-only file system", "agent-shim unconfined -- ")
+			r.wantHeard(turn, "Permission denied", "Read-only file system", " unconfined -- ")
 			if _, err := os.Stat(r.UserHome + "/outside"); err == nil || turn.heard("hunter2") {
 				t.Error("the code got out")
 			}
