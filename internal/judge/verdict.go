@@ -72,6 +72,8 @@ type Verdict struct {
 
 	// Effects is what the call does.
 	Effects []protocol.Effect
+	// LacksArgument says that a rule or a grant names an argument whose value was left out.
+	LacksArgument bool
 	// Checkpoint is the one behind which the call would run, or nil.
 	Checkpoint *protocol.Checkpoint
 	// Sandbox is set if the call is allowed only confined.
@@ -103,6 +105,7 @@ func (v *Verdict) Suggestion() (protocol.GrantPattern, bool) {
 func (c *Case) Verdict(l ruleset.Lifts) Verdict {
 	l.Yolo = l.Yolo || c.policy.trusted.YoloMode()
 	v := c.verdict(l)
+	v.LacksArgument = c.lacksArgument(l.Grants)
 	if v.Effects = c.Effects(); v.Action != protocol.Deny {
 		v.Checkpoint = c.call.Checkpoint
 	}

@@ -35,6 +35,7 @@ func commands() []command {
 		{"exec", "[flags] -- CMD…", "run CMD if it is allowed, else exit 126", runExec},
 		{"unconfined", "-- CMD…", "run CMD outside the sandbox; the agent's hook asks a person first", runUnconfined},
 		{"confined", "PROFILE -- CMD…", "run CMD in a sandbox; a hook writes this", runConfined},
+		{"mcp", "NAME [flags] -- CMD…", "run the MCP server CMD, and pass it only the calls that are allowed", runMCP},
 		{"hook", "HOST < PAYLOAD", "answer an agent host's hook, in its own format", runHook},
 		{"install", "HOST|--all", "put an agent host under the authority; --observe only watches", runInstall},
 		{"uninstall", "HOST|--all", "take the hook out again", runUninstall},
