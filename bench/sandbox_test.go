@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"testing"
+	"time"
 
 	"github.com/agent-authority/authority/internal/agent/confine"
 	"github.com/agent-authority/authority/test/testbed"
@@ -40,16 +41,27 @@ func BenchmarkConfined(b *testing.B) {
 			}
 		}
 	}
-	runs := []func(){process("bash", "-c", "true"), process(testbed.Bin(b)+"/agent-shim", "confined", name, "--", "bash", "-c", "true")}
+	confined := process(testbed.Bin(b)+"/agent-shim", "confined", name, "--", "bash", "-c", "true")
+	listings := bed.Home.Path("sandbox")
+	testbed.Eventually(b, "the project is old enough to be remembered", func() bool {
+		confined()
+		info, err := os.Stat(bed.Project + "/part19/module999")
+		return err == nil && time.Since(info.ModTime()) > 4*time.Second
+	})
+	first := func() {
+		os.RemoveAll(listings)
+		confined()
+	}
+	runs := []func(){process("bash", "-c", "true"), first, confined}
 	if peer := os.Getenv("SANDBOX_RUNTIME"); peer != "" {
 		bed.Write(bed.Dir+"/srt.json", `{"network": {"allowedDomains": [], "deniedDomains": []},
 			"filesystem": {"denyRead": ["~/.ssh", ".env", "part1/module50/.env"], "allowWrite": [".", "/tmp"], "denyWrite": []}}`)
 		runs = append(runs, process(peer, "--settings", bed.Dir+"/srt.json", "-c", "true"))
 	}
-	ms := medians(41, runs...)
-	figures := map[string]float64{"bare-ms": ms[0], "added-ms": ms[1] - ms[0]}
-	if len(ms) > 2 {
-		figures["runtime-added-ms"], figures["x-less"] = ms[2]-ms[0], (ms[2]-ms[0])/(ms[1]-ms[0])
+	ms := medians(21, runs...)
+	figures := map[string]float64{"bare-ms": ms[0], "first-added-ms": ms[1] - ms[0], "added-ms": ms[2] - ms[0]}
+	if len(ms) > 3 {
+		figures["runtime-added-ms"], figures["x-less"] = ms[3]-ms[0], (ms[3]-ms[0])/(ms[2]-ms[0])
 	}
 	report(b, figures)
 }

@@ -89,10 +89,13 @@ func complete(given *protocol.Profile) *protocol.Profile {
 	return &p
 }
 
+// prune removes what has not been used for long. It goes by the name too, since a profile
+// that a model has written can name any folder.
 func prune(dir string) {
+	ours := regexp.MustCompile(`^(cache-)?[0-9a-f]{20}$`)
 	entries, _ := os.ReadDir(dir) // what stays only takes room
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > keepFor {
+		if info, err := entry.Info(); err == nil && ours.MatchString(entry.Name()) && time.Since(info.ModTime()) > keepFor {
 			_ = os.RemoveAll(filepath.Join(dir, entry.Name()))
 		}
 	}

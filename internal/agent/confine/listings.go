@@ -64,6 +64,9 @@ func (l *listings) of(dir string) ([]string, error) {
 	if err := unix.Lstat(dir, &stat); err != nil {
 		return nil, err
 	}
+	if stat.Uid != 0 && stat.Mode&0o001 == 0 && os.Getuid() == 0 { // in a sandbox, root has no way into another user's folder
+		return nil, fs.ErrPermission
+	}
 	stamp, listing := fmt.Sprint(stat.Ino, stat.Ctim.Nano(), "/"), l.old[dir]
 	known := strings.HasPrefix(listing, stamp)
 	if !known {
