@@ -68,10 +68,10 @@ func Try() error {
 	return nil
 }
 
-// Inside reports whether this process is already in the sandbox of that name.
-func Inside(name string) bool {
-	target, err := os.Readlink(mark)
-	return err == nil && target == name
+// Inside returns the name of the sandbox that this process is in, or "".
+func Inside() string {
+	name, _ := os.Readlink(mark) // outside, there is none
+	return name
 }
 
 // Run runs argv in a sandbox, with this process's files, and returns its exit status.

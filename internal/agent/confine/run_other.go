@@ -13,8 +13,8 @@ var errNotLinux = &Problem{"the sandbox needs Linux", "run the agent in a Linux 
 // Try says why no sandbox starts here.
 func Try() error { return errNotLinux }
 
-// Inside reports false: there is no sandbox to be in.
-func Inside(string) bool { return false }
+// Inside returns "": there is no sandbox to be in.
+func Inside() string { return "" }
 
 // Run runs nothing.
 func Run(string, protocol.Sandbox, []string, io.Writer) (int, error) { return 0, errNotLinux }

@@ -2,6 +2,7 @@ package shim
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/agent-authority/authority/internal/agent/confine"
@@ -19,8 +20,11 @@ func runConfined(_ context.Context, s streams, args []string) int {
 }
 
 func runIn(s streams, name string, argv []string) int {
-	if confine.Inside(name) { // a model has typed the wrapper again
+	// A model may have typed the wrapper again. Another sandbox than the one named may be wider.
+	if inside := confine.Inside(); inside != "" && inside == name {
 		return become(s, argv)
+	} else if inside != "" {
+		return noSandbox(s, errors.New("it is in another already; give the command by itself, without `agent-shim confined`"))
 	}
 	box, err := confine.Load(name)
 	if err != nil {
