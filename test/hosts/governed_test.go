@@ -77,6 +77,7 @@ func TestAllowsDeniesAndHoldsAnAsk(t *testing.T) {
 		r.want(true, "allowed", "asked")
 		r.want(false, "denied", "a.secret", "beside.txt")
 		r.wantHeard(turn, reasons...)
+		r.wantKnownTools(turn)
 		r.wantResolutions(want...)
 		if log := r.Run("log"); !strings.Contains(log, "touch allowed") || !strings.Contains(log, "touch denied") {
 			t.Errorf("authority log lacks a call:\n%s", log)
@@ -85,7 +86,8 @@ func TestAllowsDeniesAndHoldsAnAsk(t *testing.T) {
 		if s := opened[0].Data.(events.SessionOpened); len(opened) != 1 || s.Host != string(r.name) || s.Root != r.Project {
 			t.Errorf("want one session of %s in the project, got %d, the first %+v", r.name, len(opened), s)
 		}
-		if ends := r.Events(events.TypeSessionIdle, events.TypeSessionClosed); len(ends) != 2 {
+		// A headless Qwen Code does not say that it ends.
+		if ends := r.Events(events.TypeSessionIdle, events.TypeSessionClosed); len(ends) != 2 && (r.name != known.Qwen || len(ends) != 1) {
 			t.Errorf("want the session idle and then closed, got %d such events", len(ends))
 		}
 		if result := r.tool("authority", "doctor"); result.Exit != 0 || !strings.Contains(result.Stdout, "blocked a call that must be denied") {
@@ -148,7 +150,10 @@ func TestSubagentsAskReachesTheParentsTerminal(t *testing.T) {
 		if own := r.name != known.Gemini; (ask.Session != root) != own || own && ask.Parent != root {
 			t.Errorf("the ask is of session %q under %q; the root is %q", ask.Session, ask.Parent, root)
 		}
-		agents := map[known.Name]string{known.Claude: "general-purpose", known.Codex: "default", known.OpenCode: "general", known.Pi: "reviewer"}
+		agents := map[known.Name]string{
+			known.Claude: "general-purpose", known.Codex: "default", known.OpenCode: "general", known.Pi: "reviewer",
+			known.Copilot: "general-purpose", known.Qwen: "general-purpose",
+		}
 		if want, named := agents[r.name]; named && ask.Agent != want {
 			t.Errorf("the ask is of agent %q, want %q", ask.Agent, want)
 		}

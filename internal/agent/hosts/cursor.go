@@ -52,6 +52,10 @@ func cursorTool(u *use, p object, m Machine) error {
 	case "Shell":
 		u.shell("command", cmp.Or(u.optional("working_directory"), u.optional("cwd"), p.text("cwd")))
 	case "Read":
+		// Cursor keeps terminals' output and long tool results beside its transcripts.
+		if dir, _, found := strings.Cut(p.text("transcript_path"), "/agent-transcripts/"); found {
+			u.event.HostDirs = []string{dir + "/terminals", dir + "/agent-tools"}
+		}
 		u.read(file)
 	case "Write": // an edit too, with the whole new text
 		u.write(file, "content")
@@ -60,7 +64,7 @@ func cursorTool(u *use, p object, m Machine) error {
 		u.also("write", file)
 	case "Grep":
 		if u.args.given("pattern") {
-			u.ripgrep(file)
+			u.grep(file, "glob", map[string]bool{"ignoreCase": u.on("-i"), "multiline": u.on("multiline"), "namesOnly": u.args.text("output_mode") == "files_with_matches"})
 		} else { // a search for names
 			u.find(file, "glob")
 		}
@@ -82,7 +86,7 @@ func cursorTool(u *use, p object, m Machine) error {
 		if !strings.HasPrefix(u.tool, "MCP:") {
 			u.byName()
 		} else if u.event.guest != "" && !cursorGatesMCP(m, m.Getenv("HOME")) && !cursorGatesMCP(m, u.event.StartDir) {
-			return errors.New("Claude Code's hook is not told which server a call of Cursor's is for. Tell the user to run `agent-shim install cursor`")
+			return errors.New("the hook in Claude Code's settings is not told which server an MCP call of Cursor's is for. Tell the user to run `agent-shim install cursor`")
 		}
 	}
 	return u.err
