@@ -28,6 +28,7 @@ func BenchmarkConfined(b *testing.B) {
 	bed.Write(bed.Project+"/part1/module50/.env", "KEY=1")
 	in := bed.Bash("s", "python3 -c pass")
 	in.CanConfine = true
+	b.Setenv("AUTHORITY_HOME", string(bed.Home))
 	name, err := confine.Save(bed.Ask(in).Sandbox)
 	if err != nil {
 		b.Fatal(err)

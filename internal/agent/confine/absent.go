@@ -50,7 +50,8 @@ func (s *survey) seal(left *leftovers) {
 			continue
 		}
 		s.kinds[dir], s.places[dir], s.ceilings[dir] = fs.ModeDir, true, readable
-		entries, _ := os.ReadDir(dir) // what is not listed stays read-only
+		entries, err := os.ReadDir(dir) // what is not listed stays read-only
+		s.vacant[dir] = err == nil && len(entries) == 0
 		for _, entry := range entries {
 			if entry.Type() != fs.ModeSymlink {
 				s.places[filepath.Join(dir, entry.Name())] = entry.IsDir()

@@ -85,6 +85,8 @@ func (s *survey) mounts(cwd string, open func(path string) (fd string, ok bool))
 			if fd, ok := open(place); ok { // a copy costs far less than a mount
 				args = append(args, "--file", fd, place)
 			}
+		case l == readable && s.vacant[place]: // this too costs less
+			args = append(args, "--perms", "0555", "--tmpfs", place)
 		case l == readable:
 			args = append(args, "--ro-bind-try", place, place)
 		case !s.places[place]: // a device cannot be opened through such a mount

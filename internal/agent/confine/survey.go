@@ -45,6 +45,8 @@ type survey struct {
 	watched map[string]string
 	// stray are the places that were come across in a wide folder. Those above them may be renamed.
 	stray map[string]bool
+	// vacant are the sealed folders that are empty.
+	vacant map[string]bool
 
 	kinds    map[string]fs.FileMode
 	walked   map[string]bool
@@ -55,7 +57,7 @@ func newSurvey(r *rules) *survey {
 	r.aliases = nil
 	s := &survey{
 		rules: r, places: map[string]bool{"/": true}, limits: map[string]level{}, ceilings: map[string]level{},
-		links: map[string]string{}, watched: map[string]string{}, stray: map[string]bool{},
+		links: map[string]string{}, watched: map[string]string{}, stray: map[string]bool{}, vacant: map[string]bool{},
 		kinds: map[string]fs.FileMode{}, walked: map[string]bool{},
 	}
 	for _, name := range []string{r.Home, r.Root} {
