@@ -10,8 +10,8 @@ import (
 
 	"github.com/agent-authority/authority/internal/base/fail"
 	"github.com/agent-authority/authority/internal/conn/admin"
+	"github.com/agent-authority/authority/internal/conn/askview"
 	"github.com/agent-authority/authority/internal/ruleset"
-	"github.com/agent-authority/authority/internal/ui/askview"
 	"github.com/agent-authority/authority/protocol"
 )
 

@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agent-authority/authority/internal/conn/admin"
+	"github.com/agent-authority/authority/internal/conn/askview"
 	"github.com/agent-authority/authority/internal/ledger/decide"
-	"github.com/agent-authority/authority/internal/ui/askview"
 	"github.com/agent-authority/authority/protocol"
 )
 

@@ -12,11 +12,11 @@ import (
 
 	"github.com/agent-authority/authority/internal/base/visible"
 	"github.com/agent-authority/authority/internal/conn/admin"
+	"github.com/agent-authority/authority/internal/conn/askview"
 	"github.com/agent-authority/authority/internal/conn/facts"
 	"github.com/agent-authority/authority/internal/events"
 	"github.com/agent-authority/authority/internal/ruleset"
 	"github.com/agent-authority/authority/internal/ruleset/programs"
-	"github.com/agent-authority/authority/internal/ui/askview"
 	"github.com/agent-authority/authority/internal/ui/policylint"
 	"github.com/agent-authority/authority/protocol"
 )

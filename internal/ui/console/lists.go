@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/agent-authority/authority/internal/base/visible"
+	"github.com/agent-authority/authority/internal/conn/askview"
 	"github.com/agent-authority/authority/internal/events"
-	"github.com/agent-authority/authority/internal/ui/askview"
 	"github.com/agent-authority/authority/protocol"
 )
 

@@ -7,7 +7,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/agent-authority/authority/internal/base/visible"
-	"github.com/agent-authority/authority/internal/ui/askview"
+	"github.com/agent-authority/authority/internal/conn/askview"
 	"github.com/agent-authority/authority/protocol"
 )
 

@@ -1,7 +1,7 @@
 package console
 
 import (
-	"github.com/agent-authority/authority/internal/ui/askview"
+	"github.com/agent-authority/authority/internal/conn/askview"
 )
 
 // shortBody is the most lines of a call that leave its reasons in sight. They

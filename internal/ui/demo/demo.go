@@ -15,7 +15,7 @@ import (
 	"github.com/agent-authority/authority/internal/base/jsonout"
 	"github.com/agent-authority/authority/internal/base/visible"
 	"github.com/agent-authority/authority/internal/base/wait"
-	"github.com/agent-authority/authority/internal/ui/askview"
+	"github.com/agent-authority/authority/internal/conn/askview"
 	"github.com/agent-authority/authority/protocol"
 )
 

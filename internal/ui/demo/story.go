@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 
 	"github.com/agent-authority/authority/internal/base/jsonout"
+	"github.com/agent-authority/authority/internal/conn/askview"
 	"github.com/agent-authority/authority/internal/conn/checkpoint"
 	"github.com/agent-authority/authority/internal/conn/creds"
-	"github.com/agent-authority/authority/internal/ui/askview"
 	"github.com/agent-authority/authority/protocol"
 )
 

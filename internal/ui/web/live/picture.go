@@ -7,7 +7,7 @@ import (
 
 	"github.com/agent-authority/authority/internal/base/visible"
 	"github.com/agent-authority/authority/internal/conn/admin"
-	"github.com/agent-authority/authority/internal/ui/askview"
+	"github.com/agent-authority/authority/internal/conn/askview"
 	"github.com/agent-authority/authority/internal/ui/web/timeline"
 	"github.com/agent-authority/authority/protocol"
 )

@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/agent-authority/authority/client"
-	"github.com/agent-authority/authority/internal/ui/askview"
+	"github.com/agent-authority/authority/internal/conn/askview"
 	"github.com/agent-authority/authority/protocol"
 )
 

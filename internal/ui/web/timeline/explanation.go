@@ -9,8 +9,8 @@ import (
 	"github.com/agent-authority/authority/internal/audit/logview"
 	"github.com/agent-authority/authority/internal/audit/story"
 	"github.com/agent-authority/authority/internal/base/visible"
+	"github.com/agent-authority/authority/internal/conn/askview"
 	"github.com/agent-authority/authority/internal/events"
-	"github.com/agent-authority/authority/internal/ui/askview"
 	"github.com/agent-authority/authority/protocol"
 )
 

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/agent-authority/authority/internal/base/visible"
-	"github.com/agent-authority/authority/internal/ui/askview"
+	"github.com/agent-authority/authority/internal/conn/askview"
 	"github.com/agent-authority/authority/protocol"
 )
 
