@@ -103,6 +103,20 @@
 # PEM certificates to trust in place of the system's, for a private server.
 #notify.email.ca_file: ""
 
+# Answers from Slack, by Socket Mode: on once it has a channel, by its id. Each
+# member answers as one operator, as in {U012AB3CD: dev1-operator}. The tokens may
+# be in AUTHORITY_CHAT_SLACK_APP_TOKEN and AUTHORITY_CHAT_SLACK_BOT_TOKEN.
+#chat.slack.channel: ""
+#chat.slack.users: {}
+#chat.slack.app_token: ""
+#chat.slack.bot_token: ""
+#chat.slack.server: https://slack.com
+
+# Answers from ntfy's buttons: on once it has a server, such as https://ntfy.sh.
+# Anyone who can read the topic, which is in keys/ntfy-topic, answers as this operator.
+#chat.ntfy.server: ""
+#chat.ntfy.operator: operator
+
 # The address by which your phone reaches `authority web`, through a tunnel or
 # proxy. It is the default of --public-url, and notifications link to it.
 #web.public_url: ""

@@ -164,6 +164,7 @@ func (s *service) readPolicy(by protocol.Principal) error {
 	known := w.faults(s.first)
 	w.stamp, w.settings, w.settingsFault, w.problems, w.gone = seen, loaded, settingsFault, command.Problems, command.Gone
 	s.notifier.Configure(loaded.Notify)
+	s.chat.Configure(loaded.Chat, loaded.Notify.Inbox)
 	for _, fault := range w.faults(s.first) {
 		if !first && !slices.Contains(known, fault) {
 			s.Logger.Warn(fault)

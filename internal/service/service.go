@@ -20,6 +20,7 @@ import (
 	"github.com/agent-authority/authority/internal/ledger/decide"
 	"github.com/agent-authority/authority/internal/ledger/journal"
 	"github.com/agent-authority/authority/internal/service/bus"
+	"github.com/agent-authority/authority/internal/service/chat"
 	"github.com/agent-authority/authority/internal/service/cluster"
 	"github.com/agent-authority/authority/internal/service/keys"
 	"github.com/agent-authority/authority/internal/service/monitor"
@@ -69,6 +70,7 @@ type service struct {
 	ledger   *ledger.Ledger
 	desk     *chain.Desk
 	notifier *notify.Notifier
+	chat     *chat.Chat
 	monitor  *monitor.Monitor
 	// node is nil for a single server.
 	node   *node
@@ -141,6 +143,7 @@ func (s *service) serve(ctx context.Context) error {
 		workers.Go(func() { s.node.serveTerms(ctx) })
 	} else {
 		workers.Go(func() { s.notify(ctx) })
+		workers.Go(func() { s.chat.Run(ctx) })
 		if s.Ready != nil {
 			s.Ready(Started{Status: s.ownStatus(), Wrote: wrote})
 		}
@@ -159,6 +162,7 @@ func (s *service) assemble(ctx context.Context) (err error) {
 	}
 	s.decider = decide.New(s.keys.Secret)
 	s.notifier = notify.New(s.first.Notify, s.Logger, nil)
+	s.chat = chat.New(chatDesk{s}, s.first.Realm, s.Home, s.Logger)
 	config := ledger.Config{Load: s.loadIfWritable, Append: s.appendIfWritable, Decider: s.decider, Now: s.Now, Logger: s.Logger, Probe: s.checkpoint(events.AtStart)}
 	if s.node != nil {
 		config.Load, config.Shared = s.node.load, s.node
@@ -171,6 +175,6 @@ func (s *service) assemble(ctx context.Context) (err error) {
 		n.peers, err = cluster.Meet(s.bus.Log(), n.member, n.describe)
 		reach.Peers, attendedFile = n.peers, ""
 	}
-	s.desk = chain.New(ctx, s.first.Realm, reach, s.ledger, s.decider, attendedFile)
+	s.desk = chain.New(ctx, s.first.Realm, s.chat.Before(reach), s.ledger, s.decider, attendedFile)
 	return err
 }

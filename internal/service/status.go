@@ -61,6 +61,8 @@ func (s *service) status(by projection.Principal) admin.Status {
 	status.Policy, status.Warnings = s.policyStatus()
 	status.DiskFreeBytes, status.Metrics = s.diskFree(), s.metricsURL
 	status.Warnings = slices.Concat(s.warnings, diskWarnings(status.DiskFreeBytes, status.StoreBytes), status.Warnings, projectFaults, s.absentLinks(), s.notifier.Failures())
+	chats, faults := s.chat.Status()
+	status.Chat, status.Warnings = chats, append(status.Warnings, faults...)
 	return status
 }
 

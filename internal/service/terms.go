@@ -53,6 +53,7 @@ func (n *node) serveTerm(ctx context.Context, view *ledger.View) {
 	var notifier sync.WaitGroup
 	notifying, stop := context.WithCancel(ctx)
 	notifier.Go(func() { s.notify(notifying) })
+	notifier.Go(func() { s.chat.Run(notifying) })
 	defer notifier.Wait()
 	defer stop()
 	for ; view.Fault == nil && view.Term == term; view = s.ledger.View() {

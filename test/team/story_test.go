@@ -21,6 +21,7 @@ var steps = []struct {
 	{"a developer's own file only tightens", ownFileTightens},
 	{"a CI job has its key in a variable", ciJobRuns},
 	{"people's asks wait, and the pipeline's do not", onlyPeopleWait},
+	{"asks are answered from Slack", answersFromSlack},
 	{"one is revoked, and one leaves", peopleGo},
 	{"the log verifies and replays", logHolds},
 }

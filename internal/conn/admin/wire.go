@@ -70,10 +70,20 @@ type Status struct {
 	// single server.
 	Node  int    `json:"node,omitempty"`
 	Nodes []Node `json:"nodes,omitempty"`
+	// Chat lists the chat services that are switched on.
+	Chat []ChatStatus `json:"chat,omitempty"`
 	// You is the principal that asked.
 	You Principal `json:"you"`
 	// Warnings are faults that do not stop the service.
 	Warnings []string `json:"warnings,omitempty"`
+}
+
+// ChatStatus describes the connection to one chat service.
+type ChatStatus struct {
+	Service   string `json:"service"`
+	Connected bool   `json:"connected"`
+	// Operators counts those who can answer there just now.
+	Operators int `json:"operators"`
 }
 
 // PolicyStatus describes the policy in force. It is the result of VerbReload.

@@ -70,7 +70,7 @@ func (c channel) send(ctx context.Context, m message) *failure {
 	}
 	failed, worded := errors.AsType[*failure](err)
 	if !worded {
-		failed = &failure{text: hide(withoutAddress(err), c.secrets)}
+		failed = &failure{text: Hide(err, c.secrets...)}
 	}
 	failed.text = quote(failed.text)
 	return failed

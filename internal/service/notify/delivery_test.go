@@ -63,7 +63,7 @@ func TestRetryAfter(t *testing.T) {
 		"": 0, "soon": 0, "-5": 0, "90": 90 * time.Second, "86400": longestRetryAfter, "99999999999999999999999": longestRetryAfter,
 		"Sun, 01 Mar 2026 02:01:00 GMT": time.Minute, "Sun, 01 Mar 2026 01:00:00 GMT": 0, "Fri, 01 Jan 2100 00:00:00 GMT": longestRetryAfter,
 	} {
-		if got := retryAfter(http.Header{"Retry-After": {text}, "Date": {"Sun, 01 Mar 2026 02:00:00 GMT"}}); got != want {
+		if got := RetryAfter(http.Header{"Retry-After": {text}, "Date": {"Sun, 01 Mar 2026 02:00:00 GMT"}}); got != want {
 			t.Errorf("%q: got %s, want %s", text, got, want)
 		}
 	}
@@ -72,7 +72,7 @@ func TestRetryAfter(t *testing.T) {
 func TestARepeatWaitsAsAskedAndHasTheSameID(t *testing.T) {
 	hook := newEndpoint(t)
 	hook.status.Store(http.StatusTooManyRequests)
-	hook.retryAfter.Store(new("300"))
+	hook.RetryAfter.Store(new("300"))
 	r := newRig(t, Config{Webhook: hook.webhook(Armed)})
 	r.start()
 	began := r.clock.Now()

@@ -11,6 +11,9 @@ import (
 // distinctive is the length from which a secret is not part of a word by chance.
 const distinctive = 7
 
+// Hide words err without secrets, and without the addresses that Go's own errors hold.
+func Hide(err error, secrets ...string) string { return hide(withoutAddress(err), secrets) }
+
 // hide takes secrets out of what a server or a library said. A short one goes
 // only where it stands alone: cut out of other words, it would garble them, and
 // be easy to guess from the gaps. A secret must precede any that it starts with.

@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"github.com/agent-authority/authority/internal/conn/home"
+	"github.com/agent-authority/authority/protocol"
 )
 
 // inboxFile holds the process id and the address of the latest `authority web`.
@@ -50,12 +51,19 @@ func (i Inbox) address(local bool) string {
 	return address
 }
 
-// linking returns deliver with a link added to each message about an ask. The
-// link holds no credential: it opens only in a browser that has signed in.
+// Link returns the address of an ask, or "" if its reader could open none. It
+// holds no credential: it opens only in a browser that has signed in.
+func (i Inbox) Link(ask protocol.IntentID, local bool) string {
+	if address := i.address(local); ask != "" && address != "" {
+		return address + "/#ask=" + url.QueryEscape(string(ask))
+	}
+	return ""
+}
+
+// linking returns deliver with a link added to each message about an ask.
 func (i Inbox) linking(local bool, deliver func(context.Context, message) error) func(context.Context, message) error {
 	return func(ctx context.Context, m message) error {
-		if address := i.address(local); m.ask != "" && address != "" {
-			m.URL = address + "/#ask=" + url.QueryEscape(string(m.ask))
+		if m.URL = i.Link(m.ask, local); m.URL != "" {
 			m.Detail += "\nor open: " + m.URL
 		}
 		return deliver(ctx, m)

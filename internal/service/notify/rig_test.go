@@ -157,7 +157,7 @@ type request struct {
 type endpoint struct {
 	*httptest.Server
 	status     atomic.Int32
-	retryAfter atomic.Pointer[string]
+	RetryAfter atomic.Pointer[string]
 	attempts   list[request]
 	taken      list[request]
 }
@@ -171,7 +171,7 @@ func newEndpoint(t *testing.T) *endpoint {
 		if e.attempts.add(request{r.Header, string(body)}); status == http.StatusOK {
 			e.taken.add(request{r.Header, string(body)})
 		}
-		if after := e.retryAfter.Load(); after != nil {
+		if after := e.RetryAfter.Load(); after != nil {
 			w.Header().Set("Retry-After", *after)
 		}
 		w.Header().Set("Location", "/elsewhere")

@@ -72,7 +72,7 @@ func (w Webhook) deliver(ctx context.Context, m message) error {
 	// Nothing that the server wrote is repeated: it may echo the address.
 	text := fmt.Sprintf("the server answered %d %s", status, http.StatusText(status))
 	if status >= 500 || status == http.StatusRequestTimeout || status == http.StatusTooManyRequests {
-		return &failure{text: text, wait: retryAfter(response.Header)}
+		return &failure{text: text, wait: RetryAfter(response.Header)}
 	}
 	return &failure{text: text + "; check notify.webhook.url, format and token", final: true}
 }
@@ -80,9 +80,9 @@ func (w Webhook) deliver(ctx context.Context, m message) error {
 // longestRetryAfter keeps one answer from silencing the channel for days.
 const longestRetryAfter = 10 * time.Minute
 
-// retryAfter reads Retry-After, which holds seconds or a date. A date is counted
+// RetryAfter reads Retry-After, which holds seconds or a date. A date is counted
 // from the server's own, since its clock may differ from ours.
-func retryAfter(header http.Header) time.Duration {
+func RetryAfter(header http.Header) time.Duration {
 	text := header.Get("Retry-After")
 	if at, err := http.ParseTime(text); err == nil {
 		now, err := http.ParseTime(header.Get("Date"))

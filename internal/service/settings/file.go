@@ -27,8 +27,10 @@ const (
 // file collects the settings of one file. Viper's own reader would do, but for
 // losing line numbers, repeated keys and the spelling of values such as 0123.
 type file struct {
-	path   string
-	keys   []string
+	path string
+	keys []string
+	// paired are the keys that take pairs.
+	paired []string
 	values map[string]any // of type value, as viper takes them
 	faults []error
 }
@@ -36,14 +38,16 @@ type file struct {
 // parseFile returns the file's settings by key: those that it could read, even
 // beside an error.
 func parseFile(path, text string, entries []setting) (map[string]any, error) {
-	var keys []string
+	var keys, paired []string
 	for _, entry := range entries {
-		keys = append(keys, entry.key)
+		if keys = append(keys, entry.key); entry.pairs {
+			paired = append(paired, entry.key)
+		}
 	}
 	// Where tabs and blanks are mixed, the tab's width is the one that makes sense.
 	var first *file
 	for _, width := range []int{2, 4, 8} {
-		f := &file{path: path, keys: keys, values: map[string]any{}}
+		f := &file{path: path, keys: keys, paired: paired, values: map[string]any{}}
 		if f.read(withBlanks(text, width)); len(f.faults) == 0 {
 			return f.values, nil
 		}
@@ -157,6 +161,9 @@ func (f *file) setting(key string, name, node *yaml.Node) {
 		f.failf(name, "%s is set twice, here and at %s; remove one", key, earlier.place)
 		return
 	}
+	if slices.Contains(f.paired, key) {
+		node = joined(node)
+	}
 	given := value{place: f.place(name), text: node.Value, isList: node.Kind == yaml.SequenceNode}
 	if !given.isList && !isText(node) {
 		f.failf(name, `%s takes a plain value; put quotes round one that starts with a symbol or holds ": "`, key)
@@ -170,6 +177,27 @@ func (f *file) setting(key string, name, node *yaml.Node) {
 		}
 	}
 	f.values[key] = given
+}
+
+// joined turns the pairs of a mapping, or of a list of mappings, into a list of "name=value".
+func joined(node *yaml.Node) *yaml.Node {
+	groups := node.Content
+	if node.Kind == yaml.MappingNode {
+		groups = []*yaml.Node{node}
+	} else if node.Kind != yaml.SequenceNode {
+		return node
+	}
+	list := &yaml.Node{Kind: yaml.SequenceNode}
+	for _, group := range groups {
+		if group.Kind != yaml.MappingNode {
+			list.Content = append(list.Content, group)
+			continue
+		}
+		for pair := range slices.Chunk(group.Content, 2) {
+			list.Content = append(list.Content, &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Line: pair[0].Line, Value: pair[0].Value + "=" + resolved(pair[1]).Value})
+		}
+	}
+	return list
 }
 
 // unknown reports a key that is no setting, with the one most likely meant.

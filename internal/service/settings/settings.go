@@ -15,6 +15,7 @@ import (
 	"github.com/agent-authority/authority/internal/conn/home"
 	"github.com/agent-authority/authority/internal/events"
 	"github.com/agent-authority/authority/internal/ruleset"
+	"github.com/agent-authority/authority/internal/service/chat"
 	"github.com/agent-authority/authority/internal/service/notify"
 	"github.com/agent-authority/authority/protocol"
 )
@@ -31,6 +32,7 @@ type Settings struct {
 	Guard         ruleset.GuardSettings
 	MaxStrikes    int
 	Notify        notify.Config
+	Chat          chat.Config
 	LogLevel      slog.Level
 	// Warnings are faults that were passed over, each naming its place.
 	Warnings []string
@@ -127,7 +129,7 @@ func parse(dir home.Dir, flags *pflag.FlagSet, text string) (Settings, error) {
 	if err := errors.Join(faults...); err != nil {
 		return Settings{}, err
 	}
-	if err := completeEmail(&s.Notify.Email, places); err != nil {
+	if err := errors.Join(completeEmail(&s.Notify.Email, places), checkSlack(s.Chat.Slack, places)); err != nil {
 		return Settings{}, err
 	}
 	s.Notify.StateFile, s.Notify.Inbox.Home = dir.Path("notify-state.json"), dir

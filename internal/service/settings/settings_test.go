@@ -19,6 +19,7 @@ import (
 	"github.com/agent-authority/authority/internal/conn/home"
 	"github.com/agent-authority/authority/internal/events"
 	"github.com/agent-authority/authority/internal/ruleset"
+	"github.com/agent-authority/authority/internal/service/chat"
 	"github.com/agent-authority/authority/internal/service/notify"
 )
 
@@ -78,6 +79,7 @@ func TestDefaults(t *testing.T) {
 		same(t, mustLoad(t, text), Settings{
 			Realm: "default", Autostart: true, Ask: Ask{Deny, 10 * time.Minute}, Link: Link{30 * time.Second},
 			Guard: ruleset.GuardSettings{Mode: ruleset.GuardAlways}, MaxStrikes: 3, LogLevel: slog.LevelInfo,
+			Chat: chat.Config{Slack: chat.Slack{Server: "https://slack.com"}, Ntfy: chat.Ntfy{Operator: "operator"}},
 			Notify: notify.Config{
 				Desktop: notify.Desktop{Enabled: true, Events: []notify.Kind{notify.AskWaiting}},
 				Webhook: notify.Webhook{Format: notify.JSON, Events: notify.Kinds()},

@@ -17,7 +17,9 @@ type setting struct {
 	// flag is the help of the setting's flag, if it has one.
 	flag string
 	// list makes the flag repeatable.
-	list  bool
+	list bool
+	// pairs lets the file give a list as lines of "name: value".
+	pairs bool
 	store func(value) error
 }
 
@@ -68,6 +70,14 @@ func table(s *Settings) []setting {
 		{key: "notify.email.to", store: many(&email.To, commas, mailbox)},
 		{key: "notify.email.ca_file", store: one(&email.CAFile, optional(filePath))},
 		{key: "notify.email.events", preset: "all", store: kinds(&email.Events)},
+
+		{key: "chat.slack.channel", store: one(&s.Chat.Slack.Channel, optional(plain[string]))},
+		{key: "chat.slack.users", store: slackUsers(&s.Chat.Slack.Users), pairs: true},
+		{key: "chat.slack.app_token", store: one(&s.Chat.Slack.AppToken, optional(slackToken("xapp-")))},
+		{key: "chat.slack.bot_token", store: one(&s.Chat.Slack.BotToken, optional(slackToken("xoxb-")))},
+		{key: "chat.slack.server", preset: "https://slack.com", store: one(&s.Chat.Slack.Server, chatServer)},
+		{key: "chat.ntfy.server", store: one(&s.Chat.Ntfy.Server, optional(chatServer))},
+		{key: "chat.ntfy.operator", preset: "operator", store: one(&s.Chat.Ntfy.Operator, principalName)},
 
 		{key: "web.public_url", store: one(&s.Notify.Inbox.PublicURL, PublicURL)},
 	}

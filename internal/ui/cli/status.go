@@ -76,6 +76,9 @@ func (a *app) printStatus(s admin.Status) {
 		if s.Metrics != "" {
 			t.row("metrics", s.Metrics+"/metrics")
 		}
+		for _, chat := range s.Chat {
+			t.row(chat.Service, map[bool]string{true: "connected, for " + count(chat.Operators, "operator"), false: "NOT connected"}[chat.Connected])
+		}
 		t.row("policy", fmt.Sprintf("%.12s, loaded %s: %s", s.Policy.Digest, stamp(s.Policy.LoadedAt), strings.Join(s.Policy.Files, ", ")))
 		t.row("log", fmt.Sprintf("%s, %s; %s free on its disk", count(int(s.Head.Seq), "event"), size(s.StoreBytes), size(max(s.DiskFreeBytes, 0))))
 		t.row("head", verify.FormatHead(s.Head))
