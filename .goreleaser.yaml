@@ -45,6 +45,7 @@ nfpms:
     maintainer: The Authority authors
     license: MIT
     section: devel
+    dependencies: [git]
     recommends: [bubblewrap]
     contents:
       - { src: bin/completions/authority.bash, dst: /usr/share/bash-completion/completions/authority }

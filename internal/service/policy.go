@@ -165,6 +165,7 @@ func (s *service) readPolicy(by protocol.Principal) error {
 	w.stamp, w.settings, w.settingsFault, w.problems, w.gone = seen, loaded, settingsFault, command.Problems, command.Gone
 	s.notifier.Configure(loaded.Notify)
 	s.links.Configure(loaded.Links)
+	s.chat.Configure(loaded.Chat, loaded.Notify.Inbox)
 	for _, fault := range w.faults(s.first) {
 		if !first && !slices.Contains(known, fault) {
 			s.Logger.Warn(fault)

@@ -54,6 +54,7 @@ func (n *node) serveTerm(ctx context.Context, view *ledger.View) {
 	leading, stop := context.WithCancel(ctx)
 	duties.Go(func() { s.notify(leading) })
 	duties.Go(func() { s.links.Run(leading) })
+	duties.Go(func() { s.chat.Run(leading) })
 	defer duties.Wait()
 	defer stop()
 	for ; view.Fault == nil && view.Term == term; view = s.ledger.View() {

@@ -72,6 +72,8 @@ type Status struct {
 	Nodes []Node `json:"nodes,omitempty"`
 	// Links are those that the policy or the settings name.
 	Links []Link `json:"links,omitempty"`
+	// Chat lists the chat services that are switched on.
+	Chat []ChatStatus `json:"chat,omitempty"`
 	// You is the principal that asked.
 	You Principal `json:"you"`
 	// Warnings are faults that do not stop the service.
@@ -103,6 +105,14 @@ const (
 	LinkRestarting LinkState = "restarting" // its program is down, and will be tried again
 	LinkAbsent     LinkState = "absent"     // it is started by hand, and is not connected
 )
+
+// ChatStatus describes the connection to one chat service.
+type ChatStatus struct {
+	Service   string `json:"service"`
+	Connected bool   `json:"connected"`
+	// Operators counts those who can answer there just now.
+	Operators int `json:"operators"`
+}
 
 // PolicyStatus describes the policy in force. It is the result of VerbReload.
 type PolicyStatus struct {

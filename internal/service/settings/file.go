@@ -28,8 +28,10 @@ const (
 // file collects the settings of one file. Viper's own reader would do, but for
 // losing line numbers, repeated keys and the spelling of values such as 0123.
 type file struct {
-	path   string
-	keys   []string
+	path string
+	keys []string
+	// paired are the keys that take pairs.
+	paired []string
 	values map[string]any // of type value, as viper takes them
 	links  map[protocol.Principal][]string
 	faults []error
@@ -38,14 +40,16 @@ type file struct {
 // parseFile returns the file's settings by key, and its links: those that it
 // could read, even beside an error.
 func parseFile(path, text string, entries []setting) (map[string]any, map[protocol.Principal][]string, error) {
-	var keys []string
+	var keys, paired []string
 	for _, entry := range entries {
-		keys = append(keys, entry.key)
+		if keys = append(keys, entry.key); entry.pairs {
+			paired = append(paired, entry.key)
+		}
 	}
 	// Where tabs and blanks are mixed, the tab's width is the one that makes sense.
 	var first *file
 	for _, width := range []int{2, 4, 8} {
-		f := &file{path: path, keys: keys, values: map[string]any{}}
+		f := &file{path: path, keys: keys, paired: paired, values: map[string]any{}}
 		if f.read(withBlanks(text, width)); len(f.faults) == 0 {
 			return f.values, f.links, nil
 		}
@@ -161,6 +165,9 @@ func (f *file) setting(key string, name, node *yaml.Node) {
 		f.failf(name, "%s is set twice, here and at %s; remove one", key, earlier.place)
 		return
 	}
+	if slices.Contains(f.paired, key) {
+		node = joined(node)
+	}
 	if given, ok := f.value(key, name, node); ok {
 		f.values[key] = given
 	}
@@ -181,6 +188,27 @@ func (f *file) value(key string, name, node *yaml.Node) (given value, ok bool) {
 		}
 	}
 	return given, true
+}
+
+// joined turns the pairs of a mapping, or of a list of mappings, into a list of "name=value".
+func joined(node *yaml.Node) *yaml.Node {
+	groups := node.Content
+	if node.Kind == yaml.MappingNode {
+		groups = []*yaml.Node{node}
+	} else if node.Kind != yaml.SequenceNode {
+		return node
+	}
+	list := &yaml.Node{Kind: yaml.SequenceNode}
+	for _, group := range groups {
+		if group.Kind != yaml.MappingNode {
+			list.Content = append(list.Content, group)
+			continue
+		}
+		for pair := range slices.Chunk(group.Content, 2) {
+			list.Content = append(list.Content, &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Line: pair[0].Line, Value: pair[0].Value + "=" + resolved(pair[1]).Value})
+		}
+	}
+	return list
 }
 
 // unknown reports a key that is no setting, with the one most likely meant.
