@@ -37,7 +37,7 @@ linters:
           files:
             - "**/protocol/*.go"
             - "**/internal/{ruleset,judge,events,projection,ledger/decide}/**"
-            - "**/internal/base/{fail,jsonc,jsonout,nearest,pathtext,shellquote,textfile,visible}/*.go"
+            - "**/internal/base/{duration,fail,jsonc,jsonout,nearest,pathtext,shellquote,textfile,visible}/*.go"
             - "!$test"
           allow:
             - bytes$
@@ -79,6 +79,7 @@ linters:
             - mvdan.cc/sh/v3/syntax$
             - github.com/agent-authority/authority/config$
             - github.com/agent-authority/authority/protocol$
+            - github.com/agent-authority/authority/internal/base/duration$
             - github.com/agent-authority/authority/internal/base/fail$
             - github.com/agent-authority/authority/internal/base/json
             - github.com/agent-authority/authority/internal/base/nearest$

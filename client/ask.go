@@ -21,11 +21,12 @@ import (
 // An empty ID, CWD, Root or Parent is filled in: a fresh ULID, the process's
 // directory, its git top level, and $AUTHORITY_PARENT_SESSION.
 func (c *Client) Ask(ctx context.Context, in protocol.Intent) protocol.Decision {
-	return c.AskAndTell(ctx, in, func() {})
+	return c.AskAndTell(ctx, in, func([]protocol.Principal) {})
 }
 
 // AskAndTell is Ask, and calls waits if the call has to wait for a link or a person.
-func (c *Client) AskAndTell(ctx context.Context, in protocol.Intent, waits func()) protocol.Decision {
+// If only certain people may allow it, waits is given their names.
+func (c *Client) AskAndTell(ctx context.Context, in protocol.Intent, waits func([]protocol.Principal)) protocol.Decision {
 	in.ID = protocol.IntentID(strings.ToUpper(string(in.ID)))
 	if in.ID == "" {
 		in.ID = protocol.IntentID(newID())
@@ -38,7 +39,7 @@ func (c *Client) AskAndTell(ctx context.Context, in protocol.Intent, waits func(
 	return decision
 }
 
-func (c *Client) ask(ctx context.Context, in protocol.Intent, waits func()) (protocol.Decision, error) {
+func (c *Client) ask(ctx context.Context, in protocol.Intent, waits func([]protocol.Principal)) (protocol.Decision, error) {
 	call, err := c.begin(protocol.VerbIntent, protocol.Query{Intent: in})
 	if err != nil {
 		return protocol.Decision{}, err
@@ -47,7 +48,7 @@ func (c *Client) ask(ctx context.Context, in protocol.Intent, waits func()) (pro
 
 	reply, err := answer[protocol.Decision](ctx, call, time.Now().Add(call.exchange.WaitLimit()))
 	if err == nil && reply.Pending != nil {
-		waits()
+		waits(reply.Pending.WaitsFor)
 		reply, err = hold(ctx, call, reply.Pending)
 	}
 	if err != nil && ctx.Err() != nil {

@@ -27,6 +27,8 @@ type OpenAsk struct {
 	Accesses []Access `json:"accesses"`
 	// PersonOnly says that no link, grant or yolo window can allow this call.
 	PersonOnly bool `json:"person_only,omitempty"`
+	// WaitsFor, if set, names the only people whose allow counts.
+	WaitsFor []Principal `json:"waits_for,omitempty"`
 	// Deferred lists the links that have seen the ask and left it open.
 	Deferred []Deferral `json:"deferred,omitempty"`
 	// Redacted says that this is the call as the log holds it, without its
@@ -102,7 +104,8 @@ type Answer struct {
 	Reason string   `json:"reason,omitempty"`
 	// Grants replaces the suggested patterns.
 	Grants []GrantPattern `json:"grants,omitempty"`
-	// GrantForMS is how long the grants last; 0 is until revoked.
+	// GrantForMS is how long the grants last; 0 is until revoked, or the longest
+	// that the sender may make them.
 	GrantForMS int64 `json:"grant_for_ms,omitempty"`
 	// Nonce tells a repeat of this request from another person's answer.
 	Nonce string `json:"nonce,omitempty"`

@@ -28,6 +28,8 @@ type Pending struct {
 	// Again asks for the request at once, with its facts read afresh: the ask
 	// may be about to be allowed.
 	Again bool `json:"again,omitempty"`
+	// WaitsFor is that of the OpenAsk.
+	WaitsFor []Principal `json:"waits_for,omitempty"`
 }
 
 // RepeatEvery is how often an asker repeats its request, and a terminal its

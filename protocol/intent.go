@@ -120,6 +120,8 @@ type Decision struct {
 	// with CanConfine is answered so.
 	Confined bool     `json:"confined,omitempty"`
 	Sandbox  *Sandbox `json:"sandbox,omitempty"`
+	// GrantLimitMS is how long the answer's grants last, if it named no length and a limit did.
+	GrantLimitMS int64 `json:"grant_limit_ms,omitempty"`
 	// Seq is the decision's place in the log, or 0 for a failure.
 	Seq uint64 `json:"seq"`
 }

@@ -16,6 +16,9 @@ type ask struct {
 	id        protocol.IntentID
 	owner     protocol.Principal
 	expiresAt time.Time
+	// approvers and waitsFor are those that it was opened with.
+	approvers []protocol.Approvers
+	waitsFor  []protocol.Principal
 	// ctx ends when the ask is settled, or the desk stops.
 	ctx  context.Context
 	end  context.CancelFunc
@@ -48,6 +51,7 @@ func (d *Desk) take(stored *projection.OpenIntent, line projection.Lineage) *ask
 	a := &ask{
 		id: stored.ID, owner: stored.Session.Principal, expiresAt: stored.Ask.ExpiresAt, line: line, wake: make(chan struct{}, 1),
 		askers: map[string]*peer{}, offers: map[string]offer{}, graceEnds: d.attendance.backBy,
+		approvers: stored.Ask.Approvers, waitsFor: stored.Ask.WaitsFor,
 	}
 	a.ctx, a.end = context.WithCancel(d.ctx)
 	d.asks[a.id] = a

@@ -29,7 +29,7 @@ func (d *Desk) Decide(by protocol.Principal, call *decide.ExaminedIntent, asker 
 		Command: decide.Intent{Call: call, Full: d.full(by), Attended: d.attended() || d.bus.Unsettled()},
 		Read: func(s *projection.State, now time.Time) error {
 			if stored := s.Calls[call.ID()]; stored != nil {
-				open, line, reply.Pending = *stored, s.Lineage(stored.Session), pendingUntil(stored.Ask.ExpiresAt, now)
+				open, line, reply.Pending = *stored, s.Lineage(stored.Session), pending(stored.Ask.ExpiresAt, now, stored.Ask.WaitsFor)
 			} else {
 				decided, _ := s.Decided.Find(call.ID())
 				reply.Result = &decided.Decision
@@ -60,11 +60,11 @@ func (d *Desk) Repeat(asker Asker, now time.Time) *protocol.Pending {
 	}
 	a.askers[asker.ReplyTo].heardAt = time.Now()
 	a.wasRepeated()
-	return pendingUntil(a.expiresAt, now)
+	return pending(a.expiresAt, now, a.waitsFor)
 }
 
-func pendingUntil(expiry, now time.Time) *protocol.Pending {
-	return &protocol.Pending{TimeoutMS: max(expiry.Sub(now).Milliseconds(), 0) + 1}
+func pending(expiry, now time.Time, waitsFor []protocol.Principal) *protocol.Pending {
+	return &protocol.Pending{TimeoutMS: max(expiry.Sub(now).Milliseconds(), 0) + 1, WaitsFor: waitsFor}
 }
 
 func (d *Desk) hold(stored *projection.OpenIntent, line projection.Lineage, call *decide.ExaminedIntent, asker Asker) {
@@ -115,7 +115,7 @@ func (d *Desk) refresh(a *ask) {
 	if a.repeated == nil {
 		a.repeated = make(chan struct{})
 	}
-	repeated, again := a.repeated, pendingUntil(a.expiresAt, time.Now())
+	repeated, again := a.repeated, pending(a.expiresAt, time.Now(), a.waitsFor)
 	again.Again = true
 	for replyTo := range a.askers {
 		send(d.bus, replyTo, protocol.Reply[protocol.Decision]{Pending: again})

@@ -125,7 +125,7 @@ func (d *Desk) rejudge(a *ask) {
 			return err
 		}})
 	})
-	if err == nil && verdict.Action == protocol.Ask {
+	if err == nil && verdict.Action == protocol.Ask && !decide.WaitsForOthers(a.approvers, &verdict) {
 		return
 	}
 	if err != nil || verdict.Action == protocol.Allow {

@@ -28,7 +28,7 @@ func (d *Desk) route(a *ask) (again bool) {
 		return true
 	}
 	for a.ctx.Err() == nil {
-		chosen := nearest(line, d.candidates(a))
+		chosen := d.choose(a, line)
 		if len(chosen) == 0 {
 			break
 		}

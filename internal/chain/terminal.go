@@ -36,6 +36,27 @@ func nearest(line projection.Lineage, terminals []*terminal) []*terminal {
 	return nil
 }
 
+// choose returns the terminals at which to offer an ask. One with approvers goes to all
+// of theirs at once, and to the nearest of its own person's, who may still deny it.
+func (d *Desk) choose(a *ask, line projection.Lineage) []*terminal {
+	terminals := d.candidates(a)
+	if len(a.approvers) == 0 {
+		return nearest(line, terminals)
+	}
+	principals := d.ledger.View().Principals
+	var theirs, own []*terminal
+	for _, t := range terminals {
+		switch {
+		case !t.session.IsZero() && !slices.Contains(line, t.session):
+		case principals.Among(a.approvers, t.owner, a.owner):
+			theirs = append(theirs, t)
+		case principals.Behind(t.owner, a.owner):
+			own = append(own, t)
+		}
+	}
+	return append(theirs, nearest(line, own)...)
+}
+
 // Attach attaches a terminal, or renews it, and offers it what is open.
 func (d *Desk) Attach(by projection.Principal, request protocol.Attach) error {
 	if !protocol.ValidName(request.Terminal) {
@@ -81,7 +102,7 @@ func (d *Desk) Attach(by projection.Principal, request protocol.Attach) error {
 func settledAmong(s *projection.State, by projection.Principal, ids []protocol.IntentID) []protocol.Decision {
 	var settled []protocol.Decision
 	for _, id := range ids {
-		if open := s.Calls[id]; open != nil && s.Lineage(open.Session).SeenBy(by) {
+		if open := s.Calls[id]; open != nil && s.MaySee(by, open) {
 			continue
 		}
 		decision, known := decide.Settled(s, by, id)

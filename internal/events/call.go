@@ -27,6 +27,10 @@ type AskOpened struct {
 	Lifted bool `json:"lifted,omitempty"`
 	// Held has the kinds of effect for which a window does not lift it.
 	Held []protocol.EffectKind `json:"held,omitempty" redact:"-"`
+	// Approvers has an entry for each rule that says who may allow the call, and
+	// WaitsFor the people who satisfied them all when it opened.
+	Approvers []protocol.Approvers `json:"approvers,omitempty"`
+	WaitsFor  []protocol.Principal `json:"waits_for,omitempty"`
 	// Chain names the links to ask, in order.
 	Chain     []protocol.Principal `json:"chain,omitempty"`
 	ExpiresAt time.Time            `json:"expires_at"`
@@ -60,6 +64,8 @@ type AskOffered struct {
 	// Attached is the session that the terminal is attached to.
 	Attached SessionRef `json:"attached,omitzero"`
 	Summary  string     `json:"summary"`
+	// WaitsFor is that of the AskOpened.
+	WaitsFor []protocol.Principal `json:"waits_for,omitempty"`
 }
 
 // DecisionMade settles a call. The envelope's principal is who decided.
@@ -89,6 +95,8 @@ type DecisionMade struct {
 	Held []protocol.EffectKind `json:"held,omitempty" redact:"-"`
 	// Grants are those that allowed the call, or that its answer made.
 	Grants []GrantID `json:"grants,omitempty" redact:"-"`
+	// GrantLimitMS is how long those that it made last, if it named no length and a limit did.
+	GrantLimitMS int64 `json:"grant_limit_ms,omitempty"`
 	// Window is the session of the nearest yolo window that covered the call.
 	Window   SessionRef `json:"window,omitzero" redact:"-"`
 	WaitedMS int64      `json:"waited_ms,omitempty"`
@@ -116,6 +124,6 @@ func (d DecisionMade) Decision(id protocol.IntentID, seq Seq) protocol.Decision 
 	return protocol.Decision{
 		ID: id, Result: d.Result, Resolution: d.Resolution,
 		Surface: d.Surface, Pattern: d.Pattern, Origin: d.Origin, Reason: d.Reason, Seq: uint64(seq),
-		Checkpoint: d.Checkpoint, Confined: d.Confined, Sandbox: d.Sandbox,
+		Checkpoint: d.Checkpoint, Confined: d.Confined, Sandbox: d.Sandbox, GrantLimitMS: d.GrantLimitMS,
 	}
 }

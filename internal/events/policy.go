@@ -14,6 +14,9 @@ type PolicyLoaded struct {
 	Files    []PolicyFile    `json:"files"`
 	Settings *Settings       `json:"settings,omitempty"`
 	Machine  string          `json:"machine,omitempty"`
+	// Limits comes with Settings: those of the managed file among Files. They cut
+	// short the windows and grants that exist.
+	Limits ruleset.Limits `json:"limits,omitzero"`
 	// Judge comes with Settings: the version of the judge from here on. It is no
 	// part of Digest, and the first release wrote none.
 	Judge string `json:"judge,omitempty" redact:"-"`

@@ -146,6 +146,9 @@ func standsAlone(u *shell.Unit) bool {
 
 // reachesEverywhere reports whether no rule keeps a call from any host.
 func (p *Policy) reachesEverywhere(l ruleset.Lifts) bool {
+	if p.limits.Bars(protocol.Reaches) {
+		l = ruleset.Lifts{}
+	}
 	passes := func(rule *ruleset.Rule) bool {
 		return l.Lift(rule, p.home, ruleset.Query{Surface: protocol.Surface(protocol.Reaches)}, ruleset.Value{Text: access.Any}).Action == protocol.Allow
 	}

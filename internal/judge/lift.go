@@ -11,6 +11,7 @@ import (
 // lifter applies grants and yolo, and remembers which of them it used.
 type lifter struct {
 	ruleset.Lifts
+	of         *Case
 	home, root string
 	arguments  ruleset.Arguments
 	used       []string
@@ -20,7 +21,7 @@ type lifter struct {
 }
 
 func (c *Case) lifter(l ruleset.Lifts) lifter {
-	return lifter{Lifts: l, home: c.policy.home, root: c.call.Root, arguments: c.call.MCPArguments}
+	return lifter{Lifts: l, of: c, home: c.policy.home, root: c.call.Root, arguments: c.call.MCPArguments}
 }
 
 func (l *lifter) answer(k *check) JudgedAccess {
@@ -45,7 +46,7 @@ func (l *lifter) answer(k *check) JudgedAccess {
 
 func (l *lifter) lift(k *check, rule *ruleset.Rule, direction ruleset.Direction) ruleset.Match {
 	q := ruleset.Query{Surface: k.surface, Direction: direction, Arguments: l.arguments}
-	if k.kind == KindGuard || k.kind == KindUnseen {
+	if k.kind == KindGuard || k.kind == KindUnseen || rule.Action == protocol.Ask && l.of.barred(k) != nil {
 		return ruleset.Lifts{}.Lift(rule, l.home, q)
 	}
 	if rule.Action != protocol.Ask || len(l.Grants) == 0 {

@@ -29,11 +29,15 @@ func stricter(a, b *ruleset.Rule) *ruleset.Rule {
 }
 
 // tighten returns a, unless b is stricter: b can never be the reason for an allow.
-// An ask that a sandbox would settle is a plain one if b asks too.
+// An ask that a sandbox would settle is a plain one if b asks too, and the approvers of both hold.
 func tighten(a, b *ruleset.Rule) *ruleset.Rule {
 	switch {
 	case actionOf(b) < actionOf(a):
 		return b
+	case a != b && actionOf(a) == protocol.Ask && b != nil && b.Approvers != nil:
+		both := *b
+		both.Approvers = new(a.WithApprovers(*b.Approvers))
+		return &both
 	case a != nil && a.Confine && actionOf(b) == protocol.Ask && !b.Confine:
 		if a.Origin != protocol.OriginManaged {
 			return b

@@ -41,6 +41,7 @@ type Policy struct {
 	sets    []*ruleset.Set
 	managed *ruleset.Set
 	invalid []*ruleset.File
+	limits  ruleset.Limits
 
 	// ignoringCase returns the policy for a disk that ignores letter case.
 	ignoringCase func() *Policy
@@ -64,7 +65,7 @@ func Compose(files Files, home string, g ruleset.GuardSettings) *Policy {
 		p.sets = append(p.sets, readable.compose(home)...)
 	}
 	if files.Managed != nil {
-		p.managed = ruleset.Managed(home, files.Managed.Readable())
+		p.managed, p.limits = ruleset.Managed(home, files.Managed.Readable()), files.Managed.Limits
 		p.sets = append(p.sets, p.managed)
 	}
 	p.deniedReads = sync.OnceValue(func() (clues []ruleset.Clue) {

@@ -37,7 +37,13 @@ func (c *Case) reason(v *Verdict, deciding int) string {
 	}
 	subject := c.subject(k)
 	if v.Action == protocol.Ask {
-		return fmt.Sprintf("%s needs approval under %s. %s", subject, describe(rule), k.advice(rule))
+		advice := k.advice(rule)
+		if barred := c.barred(k); v.Approvers != nil {
+			advice = "Only " + protocol.AllOf(v.Approvers) + " can approve it, each time."
+		} else if barred != nil && rule.Origin != protocol.OriginManaged {
+			advice = fmt.Sprintf("The user can approve it, each time: no grant or yolo window may cover %s.", barred.Kind)
+		}
+		return fmt.Sprintf("%s needs approval under %s. %s", subject, describe(rule), advice)
 	}
 	why := "Do not try another way to do the same; if it is needed, ask the user to do it or to change the policy."
 	if rule.Reason != "" {

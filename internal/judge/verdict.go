@@ -82,12 +82,15 @@ type Verdict struct {
 	// The rest is set only for an ask.
 	// Held has the kinds of effect for which a yolo window does not lift it.
 	Held []protocol.EffectKind
-	// Asking lists the accesses that ask. One has no Grants if only a person may allow it.
+	// Asking lists the accesses that ask. One has no Grants if no grant would lift it,
+	// and none has any if there are Approvers.
 	Asking []protocol.Access
 	// PersonOnly says that the managed file asks, a policy file is invalid, an opaque
 	// command seems to hold a denied one, the call's files are too many to look at, or the
 	// guard cannot follow the line's directories: no link, grant or yolo allows the call.
 	PersonOnly bool
+	// Approvers has an entry for each rule that says who may allow the call.
+	Approvers []protocol.Approvers
 	// PathAsks says that an access on path or external_directory asks, which a
 	// link may not allow.
 	PathAsks bool
@@ -205,6 +208,9 @@ func (c *Case) confineOrHold(v *Verdict, l *lifter) (held []hold) {
 		}
 		if window && i < len(c.checks) && (f.Action == protocol.Ask || l.byYolo[i]) {
 			back, confined := c.sift(i, l.Also)
+			if barred := c.barred(&c.checks[i]); barred != nil && e == nil {
+				back = slices.Insert(back, 0, hold{check: i, effect: barred})
+			}
 			held, lifted = append(held, back...), append(lifted, confined...)
 		}
 		if e == nil || l.byYolo[i] && c.worksOnlyOutside(e.By) {
@@ -282,7 +288,7 @@ func (c *Case) listAsks(v *Verdict) {
 		value, pattern   string
 	}
 	seen := map[key]bool{}
-	v.PersonOnly = len(c.hiddenDenies) > 0
+	v.PersonOnly, v.Approvers = len(c.hiddenDenies) > 0, c.approvers()
 	for i := range v.Accesses {
 		f := &v.Accesses[i]
 		if f.Action != protocol.Ask {
@@ -292,7 +298,7 @@ func (c *Case) listAsks(v *Verdict) {
 		id := key{surface: f.Surface, value: f.Value}
 		if f.Origin == protocol.OriginManaged || f.Kind == KindInvalidFile || f.Kind == KindGuard || f.Kind == KindUnseen {
 			v.PersonOnly = true
-		} else {
+		} else if v.Approvers == nil && c.barred(&c.checks[i]) == nil {
 			ask.Grants = c.suggest(&c.checks[i], f.Rule)
 			ask.Suggest = ask.Grants[0].Pattern
 			id.grantOn, id.pattern = ask.Grants[0].Surface, ask.Suggest

@@ -30,7 +30,7 @@ func (c *Case) sift(at int, also []protocol.EffectKind) (held, confined []hold) 
 		return []hold{{check: at}}, nil
 	}
 	for _, e := range c.behind(k) {
-		if e.Kind == effects.Names || e.Guess && e.Path != nil && e.Path.OnDisk == protocol.PathMissing {
+		if idle(e) {
 			continue
 		}
 		switch rule, named := findEffect(c.policy.window(), e), slices.Contains(also, e.Kind); {
@@ -46,6 +46,11 @@ func (c *Case) sift(at int, also []protocol.EffectKind) (held, confined []hold) 
 		}
 	}
 	return held, confined
+}
+
+// idle reports whether an effect only names a path, or is a guess at a file that is not there.
+func idle(e *access.Effect) bool {
+	return e.Kind == effects.Names || e.Guess && e.Path != nil && e.Path.OnDisk == protocol.PathMissing
 }
 
 // behind returns the effects that would pass if an access were allowed. Those of
@@ -90,6 +95,8 @@ func (c *Case) heldReason(h hold) string {
 	}
 	why := "that cannot be undone"
 	switch {
+	case c.policy.limits.Bars(h.effect.Kind):
+		why = "the managed policy's limits let no window cover that"
 	case h.unconfined && h.effect.Unsaved == "" && c.canConfine:
 		why = "it passes only in a sandbox, and cannot have one within this line; give it a call of its own"
 	case h.effect.Unsaved != "":

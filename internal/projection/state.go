@@ -77,6 +77,9 @@ func (s *State) Apply(e events.Verified) error {
 	switch data := e.Data.(type) {
 	case events.PolicyLoaded:
 		s.Policy = s.Policy.loaded(&e.Envelope, data)
+		if data.Settings != nil {
+			s.cutToLimits(e.At)
+		}
 	case events.PolicyTrusted:
 		s.Policy = s.Policy.trusted(e.Owner, data)
 	case events.SessionOpened:

@@ -16,7 +16,7 @@ import (
 // ConfigKeys returns the top-level keys of a config file.
 func ConfigKeys() []string {
 	return append([]string{
-		"extends", "effects", "permission", "programs", "shellTools", "piInfrastructureReadPaths", "authorizerChain", "$schema", "yoloMode",
+		"extends", "effects", "permission", "programs", "shellTools", "piInfrastructureReadPaths", "authorizerChain", "$schema", "yoloMode", "limits",
 		"debugLog", "permissionReviewLog", "doublePressToConfirm",
 		"toolInputPreviewMaxLength", "toolTextSummaryMaxLength",
 	}, idleKeys...)
@@ -39,6 +39,7 @@ func (p *parser) config(text string) {
 		return
 	}
 	p.warnOfRepeats(root)
+	p.fail(givenOnce(root, "limits"))
 	root = respell(root, ConfigKeys())
 	p.warnOfRepeats(root)
 	for _, m := range root.Members {
@@ -69,6 +70,8 @@ func (p *parser) configKey(m jsonc.Member) (f *fault) {
 	case "effects":
 		p.effects(m.Value)
 		return nil
+	case "limits":
+		return p.limits(m)
 	case "extends":
 		settings.Extends, f = presetName(m)
 	case "programs":
@@ -95,7 +98,7 @@ func (p *parser) configKey(m jsonc.Member) (f *fault) {
 		return nil
 	}
 	if p.file.Source.Scope == protocol.OriginManaged {
-		p.warn(faultf(m.Offset, `%q has no effect here: only "effects" and "permission" are read from the managed file`, m.Key))
+		p.warn(faultf(m.Offset, `%q has no effect here: only "effects", "permission" and "limits" are read from the managed file`, m.Key))
 	}
 	return f
 }
@@ -133,6 +136,12 @@ func unknownTopKey(m jsonc.Member) *fault {
 		f.nearest = ""
 	case slices.Contains(protocol.EffectKinds(), protocol.EffectKind(m.Key)):
 		f.message += `: a kind of effect belongs inside "effects"`
+		f.nearest = ""
+	case slices.Contains(limitKeys, m.Key):
+		f.message += `: a limit belongs inside "limits", in managed.json`
+		f.nearest = ""
+	case slices.Contains(askKeys[1:], m.Key):
+		f.message += `: it belongs beside a rule's "action": "ask", in managed.json`
 		f.nearest = ""
 	case m.Value.Get("allow") != nil || m.Value.Get("deny") != nil:
 		f.message += " (`authority policy import claude` converts Claude Code's rules)"

@@ -25,6 +25,8 @@ type File struct {
 	// Effects are the rules under "effects", in order.
 	Effects  []Rule
 	Settings Settings
+	// Limits is set only in the managed file.
+	Limits Limits
 
 	// readable holds the rules that could be read of an invalid file, if one denies.
 	readable *File

@@ -36,7 +36,7 @@ func (p *parser) permission(block *jsonc.Node) {
 func (p *parser) entry(surface jsonc.Member, onEffect bool) Entry {
 	entry := Entry{Surface: protocol.Surface(surface.Key), Line: p.line(surface.Offset)}
 	patterns := surface.Value.Members
-	if entry.Bare = surface.Value.Kind != jsonc.Object; entry.Bare {
+	if entry.Bare = surface.Value.Kind != jsonc.Object || namesApprovers(surface.Value); entry.Bare {
 		patterns = []jsonc.Member{{Key: catchAll, Offset: surface.Offset, Value: surface.Value}}
 	}
 	p.warnOfRepeats(surface.Value)
@@ -51,6 +51,13 @@ func (p *parser) entry(surface jsonc.Member, onEffect bool) Entry {
 			m.Value = &jsonc.Node{Kind: jsonc.String, Text: protocol.Ask.String()}
 		}
 		var f *fault
+		if namesApprovers(m.Value) {
+			rule.Action = protocol.Ask
+			rule.Approvers, f = p.approvers(m.Value)
+			p.fail(f)
+			entry.Rules = append(entry.Rules, rule)
+			continue
+		}
 		switch rule.Action, rule.Reason, f = outcome(m.Value); {
 		case f == nil:
 		case !src.isAgent():
@@ -80,7 +87,7 @@ func outcome(n *jsonc.Node) (a protocol.Action, reason string, f *fault) {
 		switch m.Key {
 		case "action":
 			if a, bad = action(m.Value); bad == nil && a != protocol.Deny {
-				a, bad = protocol.Ask, faultf(m.Value.Offset, "only a deny may be written as an object: write plain %q", a)
+				a, bad = protocol.Ask, faultf(m.Value.Offset, `only a deny, or an ask with "approvers" or "secondPerson", may be written as an object: write plain %q`, a)
 			}
 		case "reason":
 			if bad = wantKind(m, jsonc.String); utf8.RuneCountInString(m.Value.Text) > MaxReasonLength {
@@ -89,7 +96,7 @@ func outcome(n *jsonc.Node) (a protocol.Action, reason string, f *fault) {
 				reason = m.Value.Text
 			}
 		default:
-			bad = unknownKey(m, "action", "reason")
+			bad = unknownKey(m, append([]string{"reason"}, askKeys...)...)
 		}
 		f = cmp.Or(f, bad)
 	}

@@ -68,6 +68,9 @@ type Rule struct {
 	// effect. Confine says that it asks only where no sandbox can hold the call.
 	OnEffect bool `json:"effect,omitempty"`
 	Confine  bool `json:"confine,omitempty"`
+	// Approvers, on an ask of the managed file, says who may allow it. A rule as written
+	// has one entry. It is a pointer so that rules can be compared.
+	Approvers *[]protocol.Approvers `json:"approvers,omitempty"`
 	// Position is the rule's index in Set.Rules or Set.EffectRules; -1 for the fallback.
 	Position int `json:"-"`
 }

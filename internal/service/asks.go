@@ -31,7 +31,7 @@ func (s *service) asks(r *request, body admin.AsksRequest) (admin.AsksPage, erro
 	return ledger.Get(s.ledger, r.by.Name, nil, func(state *projection.State, now time.Time) (admin.AsksPage, error) {
 		page, size := admin.AsksPage{Asks: []protocol.OpenAsk{}}, 0
 		for _, open := range state.Asks(func(c *projection.OpenIntent) bool {
-			return c.Seq >= body.From && state.Lineage(c.Session).SeenBy(r.by)
+			return c.Seq >= body.From && state.MaySee(r.by, c)
 		}) {
 			if len(page.Asks) == asksPerPage || size >= askPageBytes {
 				page.Next = open.Seq

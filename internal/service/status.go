@@ -60,7 +60,7 @@ func (s *service) status(by projection.Principal) admin.Status {
 	}
 	status.Policy, status.Warnings = s.policyStatus()
 	status.DiskFreeBytes, status.Metrics = s.diskFree(), s.metricsURL
-	status.Warnings = slices.Concat(s.warnings, diskWarnings(status.DiskFreeBytes, status.StoreBytes), status.Warnings, projectFaults, s.absentLinks(), s.notifier.Failures())
+	status.Warnings = slices.Concat(s.warnings, diskWarnings(status.DiskFreeBytes, status.StoreBytes), status.Warnings, projectFaults, s.absentLinks(), s.absentApprovers(), s.notifier.Failures())
 	return status
 }
 
@@ -76,7 +76,7 @@ func count(status *admin.Status, state *projection.State, by projection.Principa
 			status.Windows++
 		}
 	}
-	status.OpenAsks = len(state.Asks(func(c *projection.OpenIntent) bool { return seen(c.Session) }))
+	status.OpenAsks = len(state.Asks(func(c *projection.OpenIntent) bool { return seen(c.Session) || state.MayAllow(by, c) }))
 	status.Grants = len(decide.GrantsSeenBy(state, by, now))
 }
 
@@ -112,6 +112,14 @@ func (s *service) absentLinks() (warnings []string) {
 			continue
 		}
 		warnings = append(warnings, fmt.Sprintf("the policy names the link %q, which %s, so asks pass it by", name, state))
+	}
+	return warnings
+}
+
+func (s *service) absentApprovers() (warnings []string) {
+	view := s.ledger.View()
+	for _, name := range s.decider.Strangers(view.Policy, view.Principals, s.Now()) {
+		warnings = append(warnings, fmt.Sprintf("managed.json names the approver %q, who has no live operator's key; see `authority creds list`", name))
 	}
 	return warnings
 }

@@ -21,6 +21,8 @@ var steps = []struct {
 	{"a developer's own file only tightens", ownFileTightens},
 	{"a CI job has its key in a variable", ciJobRuns},
 	{"people's asks wait, and the pipeline's do not", onlyPeopleWait},
+	{"windows and grants keep to the limits", limitsHold},
+	{"a release takes a second person", releaseTakesTwo},
 	{"one is revoked, and one leaves", peopleGo},
 	{"the log verifies and replays", logHolds},
 }

@@ -120,7 +120,7 @@ func (p *proxy) judge(ctx context.Context, call protocol.Input, waits func()) pr
 	in.Input = call
 	in.Input.SetText("server", p.name)
 	p.asked.Store(true)
-	return c.AskAndTell(ctx, in, waits)
+	return c.AskAndTell(ctx, in, func([]protocol.Principal) { waits() })
 }
 
 // closeSession ends the session's grants and its yolo window.

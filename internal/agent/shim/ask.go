@@ -2,11 +2,13 @@ package shim
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/agent-authority/authority/client"
 	"github.com/agent-authority/authority/internal/agent/intake"
 	"github.com/agent-authority/authority/internal/base/fail"
 	"github.com/agent-authority/authority/internal/base/jsonout"
+	"github.com/agent-authority/authority/internal/base/visible"
 	"github.com/agent-authority/authority/protocol"
 )
 
@@ -18,7 +20,7 @@ func runAsk(ctx context.Context, s streams, args []string) int {
 	case q.Surface != "" || q.Value != "" || q.Configured:
 		decision = client.Failure(fail.Invalid(`"surface", "value" and "configured" belong to agent-shim query; an intent has "tool" and "input"`))
 	default:
-		decision = ask(ctx, q.Intent)
+		decision = ask(ctx, s, q.Intent)
 	}
 	if jsonout.WriteLine(s.stdout, decision) != nil || decision.Result != protocol.Allow {
 		return exitBlocked
@@ -26,7 +28,7 @@ func runAsk(ctx context.Context, s streams, args []string) int {
 	return 0
 }
 
-func ask(ctx context.Context, in protocol.Intent) protocol.Decision {
+func ask(ctx context.Context, s streams, in protocol.Intent) protocol.Decision {
 	c, err := client.Connect()
 	if err != nil {
 		decision := client.Failure(err)
@@ -34,7 +36,11 @@ func ask(ctx context.Context, in protocol.Intent) protocol.Decision {
 		return decision
 	}
 	defer c.Close()
-	return c.Ask(ctx, in)
+	return c.AskAndTell(ctx, in, func(people []protocol.Principal) {
+		if people != nil {
+			fmt.Fprintln(s.stderr, "agent-shim: waiting for the approval of", visible.Line(protocol.AnyOf(people)))
+		}
+	})
 }
 
 // failedQuery is a denial in the shape of a ruling, so that a script that reads

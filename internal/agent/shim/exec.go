@@ -40,7 +40,7 @@ func runExec(ctx context.Context, s streams, args []string) int {
 	}
 
 	in.Input = protocol.TextInput("command", shellquote.Command(argv))
-	if decision := ask(ctx, in); decision.Result != protocol.Allow {
+	if decision := ask(ctx, s, in); decision.Result != protocol.Allow {
 		fmt.Fprintf(s.stderr, "agent-shim: not run (%s): %s\n", decision.Resolution, visible.Line(decision.Reason))
 		return exitNotAllowed
 	}

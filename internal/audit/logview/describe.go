@@ -196,7 +196,8 @@ func loaded(d events.PolicyLoaded) string {
 			files[i] += " (invalid)"
 		}
 	}
-	return joined(" ", "loaded", string(d.Digest[:min(len(d.Digest), 12)]), after("for judge ", d.Judge)) + ": " + cmp.Or(strings.Join(files, ", "), "no files")
+	return joined(" ", "loaded", string(d.Digest[:min(len(d.Digest), 12)]), after("for judge ", d.Judge)) + ": " + cmp.Or(strings.Join(files, ", "), "no files") +
+		after("; limits: ", d.Limits.String())
 }
 
 func endedBy(cause events.Cause, by protocol.Principal) string {

@@ -127,7 +127,15 @@ func (m *Moment) differs(j Judgement) string {
 		if data.PersonOnly != j.PersonOnly {
 			return "whether only a person may allow it"
 		}
+		if !slices.EqualFunc(data.Approvers, j.Approvers, protocol.Approvers.Equal) {
+			return "who may allow it"
+		}
 	case events.DecisionMade:
+		people := m.state.Principals
+		if j.Approvers != nil && data.Result != protocol.Deny && data.Resolution != protocol.Observed &&
+			!people.Among(j.Approvers, people[m.Event.Principal], m.Call.Session.Principal) {
+			return "who may allow it"
+		}
 		return settlementDiffers(data, &j.Verdict)
 	}
 	return ""

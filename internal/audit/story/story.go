@@ -72,12 +72,13 @@ type Policy struct {
 
 // Ask is a call's wait for links and people.
 type Ask struct {
-	OpenedAt   time.Time         `json:"opened_at"`
-	ExpiresAt  time.Time         `json:"expires_at"`
-	Accesses   []protocol.Access `json:"accesses"`
-	PersonOnly bool              `json:"person_only,omitempty"`
-	Links      []Link            `json:"links,omitempty"`
-	Offers     []Offer           `json:"offers,omitempty"`
+	OpenedAt   time.Time            `json:"opened_at"`
+	ExpiresAt  time.Time            `json:"expires_at"`
+	Accesses   []protocol.Access    `json:"accesses"`
+	PersonOnly bool                 `json:"person_only,omitempty"`
+	WaitsFor   []protocol.Principal `json:"waits_for,omitempty"`
+	Links      []Link               `json:"links,omitempty"`
+	Offers     []Offer              `json:"offers,omitempty"`
 }
 
 // Link is one link's verdict.

@@ -115,7 +115,7 @@ func (s *Story) ask() *Ask {
 
 func (s *Story) asked(e *events.Event, data events.AskOpened) {
 	s.Summary, s.Effects = data.Summary, data.Effects
-	s.Ask = &Ask{OpenedAt: e.At, ExpiresAt: data.ExpiresAt, Accesses: data.Accesses, PersonOnly: data.PersonOnly}
+	s.Ask = &Ask{OpenedAt: e.At, ExpiresAt: data.ExpiresAt, Accesses: data.Accesses, PersonOnly: data.PersonOnly, WaitsFor: data.WaitsFor}
 	for _, a := range data.Accesses {
 		s.Accesses = append(s.Accesses, events.StoredAccess{Surface: a.Surface, Value: a.Value, Action: protocol.Ask, Pattern: a.Pattern, Origin: a.Origin})
 	}

@@ -186,7 +186,7 @@ type Revoke struct {
 	ID events.GrantID `json:"id"`
 }
 
-// Arm is the body of VerbArm. Without ForMS the window lasts until disarmed.
+// Arm is the body of VerbArm. Without ForMS the window lasts as long as its maker may have it.
 type Arm struct {
 	Deadline
 	Session protocol.SessionID    `json:"session"`

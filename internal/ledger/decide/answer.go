@@ -45,8 +45,11 @@ func CheckAnswer(a protocol.Answer) error {
 
 func (c Answer) decide(t *turn) error {
 	ask := t.state.Calls[c.ID]
-	if ask == nil || !t.state.Lineage(ask.Session).SeenBy(c.By) {
+	if ask == nil || !t.state.MaySee(c.By, ask) {
 		return c.late(t)
+	}
+	if c.Choice != protocol.ChoiceDeny && !t.state.MayAllow(c.By, ask) {
+		return fail.Refused("by managed.json this call waits for %s; you can only deny it", protocol.AnyOf(ask.Ask.WaitsFor))
 	}
 	if c.Offered != nil && !ask.Offered {
 		t.offer(ask, *c.Offered)
@@ -70,6 +73,9 @@ func (c Answer) decide(t *turn) error {
 		}
 		if data.Grants = append(data.Grants, made...); len(made) > 0 {
 			data.Resolution = protocol.UserApprovedForSession
+			if c.By.Limited() && c.GrantForMS == 0 {
+				data.GrantLimitMS = t.state.Policy.Limits().GrantMS
+			}
 		}
 	}
 	t.recordJudged(j, data)
@@ -79,11 +85,14 @@ func (c Answer) decide(t *turn) error {
 // grant makes the answer's grants. There may be none to make: a managed ask
 // suggests no pattern, and is allowed this once.
 func (c Answer) grant(t *turn, ask *projection.OpenIntent, j judged) ([]events.GrantID, error) {
+	if !j.session.line.SeenBy(c.By) {
+		return nil, fail.Refused("this is another person's agent: you may allow this one call, and grant it nothing")
+	}
 	to, err := t.grantee(c.By, j.call.session, protocol.Scope(c.Choice))
 	if err != nil {
 		return nil, err
 	}
-	if to.expiresAt, err = t.after(c.GrantForMS); err != nil {
+	if to.expiresAt, err = t.limitedEnd(c.By, "grant", c.GrantForMS, t.state.Policy.Limits().GrantMS); err != nil {
 		return nil, err
 	}
 	patterns := c.Grants
@@ -131,7 +140,7 @@ func (c Answer) late(t *turn) error {
 
 // mayKnow reports whether p may be told how a call ended.
 func mayKnow(s *projection.State, p projection.Principal, decided projection.Recalled) bool {
-	return p.Owns(decided.Owner) || s.Principals[decided.Owner].DelegateOf == p.For
+	return p.Owns(decided.Owner) || decided.By == p.Name || s.Principals[decided.Owner].DelegateOf == p.For
 }
 
 // Settled returns the decision of a call that p may know of.
@@ -161,7 +170,7 @@ func answered(s *projection.State, p projection.Principal, a protocol.Answer) pr
 // again finds the ask that it settled, though a newer one's id starts the same.
 func FindAsk(s *projection.State, p projection.Principal, a protocol.Answer) (protocol.IntentID, error) {
 	short := cmp.Or(answered(s, p, a), a.ID)
-	seen := func(c *projection.OpenIntent) bool { return s.Lineage(c.Session).SeenBy(p) }
+	seen := func(c *projection.OpenIntent) bool { return s.MaySee(p, c) }
 	if ask := s.Calls[short]; ask != nil && seen(ask) {
 		return short, nil
 	}

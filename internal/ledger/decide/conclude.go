@@ -84,6 +84,10 @@ func (t *turn) concludeUnattended(j judged) {
 			reason += " (" + visible.Line(visible.Clip(deferral.String(), summaryLength)) + ")"
 		}
 	}
+	if j.verdict.Approvers != nil {
+		t.conclude(j, protocol.Service, protocol.Deny, protocol.ConfirmationUnavailable, reason+t.unapproved(j))
+		return
+	}
 	if j.call.query.CanPrompt {
 		if grant != "" {
 			reason += " To stop such prompts in this project: " + grant
@@ -122,7 +126,7 @@ func grantLine(j judged) string {
 			return ""
 		}
 	}
-	if j.verdict.PersonOnly {
+	if j.verdict.PersonOnly || slices.ContainsFunc(j.verdict.Asking, func(a protocol.Access) bool { return a.Grants == nil }) {
 		return ""
 	}
 	return line
@@ -179,6 +183,10 @@ func (t *turn) overdue(ask *projection.OpenIntent) bool { return !t.now.Before(a
 
 func (t *turn) timeOut(ask *projection.OpenIntent) {
 	waited := ask.Ask.ExpiresAt.Sub(ask.OpenedAt).Round(time.Millisecond)
+	needs := "approval"
+	if ask.Ask.WaitsFor != nil {
+		needs = "the approval of " + protocol.AnyOf(ask.Ask.WaitsFor)
+	}
 	t.deny(protocol.Service, ask, protocol.TimedOut, fmt.Sprintf(
-		"This call needs approval, and nobody answered within %v, so it was not run. The user may not have seen it: go on with other work, and mention it to them.", waited))
+		"This call needs %s, and nobody answered within %v, so it was not run. The user may not have seen it: go on with other work, and mention it to them.", needs, waited))
 }

@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -36,7 +37,7 @@ func (c AddGrant) decide(t *turn) error {
 	if err != nil {
 		return err
 	}
-	if to.expiresAt, err = t.after(c.ForMS); err != nil {
+	if to.expiresAt, err = t.limitedEnd(c.By, "grant", c.ForMS, t.state.Policy.Limits().GrantMS); err != nil {
 		return err
 	}
 	t.prepare(c.By.Name, to)
@@ -99,7 +100,7 @@ func (t *turn) prepare(by protocol.Principal, to grantee) {
 // grant adds one grant. A secret cannot be stored, so an exact pattern that
 // holds one is kept as a digest, and a wildcard that holds one is refused.
 func (t *turn) grant(m *redact.Masker, about events.Subject, to grantee, id events.GrantID, p protocol.GrantPattern) error {
-	if err := checkPattern(p); err != nil {
+	if err := cmp.Or(checkPattern(p), t.checkCover("grant", protocol.EffectKind(p.Surface))); err != nil {
 		return err
 	}
 	data := events.GrantAdded{ID: id, Scope: to.scope, GrantPattern: p, Project: to.project, ExpiresAt: to.expiresAt}

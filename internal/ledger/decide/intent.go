@@ -52,7 +52,7 @@ func (c Intent) decide(t *turn) error {
 		t.conclude(j, protocol.Service, verdict.Action, protocol.Observed, verdict.Reason)
 	case settles(verdict, chain):
 		t.concludeByPolicy(j)
-	case len(chain) == 0 && !c.Attended && !t.queues(j):
+	case len(chain) == 0 && !c.Attended && !t.queues(j), verdict.Approvers != nil && t.waitsFor(j) == nil:
 		t.concludeUnattended(j)
 	case c.Full:
 		return fail.Invalid("the open asks of %q are at the limit of %d bytes; wait until some are answered", call.by.Name, MaxOpenAskBytes)
@@ -111,7 +111,11 @@ func (t *turn) judge(e *ExaminedQuery) (sessionAfter, judge.Verdict, error) {
 }
 
 func (t *turn) verdict(e *ExaminedQuery, p sessionAfter) judge.Verdict {
-	return e.found.Verdict(t.lifts(e, p))
+	v := e.found.Verdict(t.lifts(e, p))
+	if v.Action == protocol.Ask && e.session.Principal != protocol.LocalAgent && e.policy.ManagedInvalid() {
+		v.Approvers = append(v.Approvers, protocol.Approvers{}) // it may name approvers, so the call is left to those who can mend it
+	}
+	return v
 }
 
 // beforeYolo returns a verdict as links are shown it: with what yolo lifts still asking.
@@ -161,7 +165,7 @@ func (t *turn) repeat(call *ExaminedIntent, ask *projection.OpenIntent, p sessio
 	if !sameFacts(ask, call) {
 		t.receive(call)
 	}
-	if settles(verdict, ask.LinksLeft()) {
+	if !t.withdrawn(ask, &verdict) && settles(verdict, ask.LinksLeft()) {
 		t.concludeByPolicy(judged{call, p, verdict})
 	}
 }
@@ -195,16 +199,19 @@ func (t *turn) openAsk(j judged, chain []protocol.Principal) error {
 	t.add(about, events.AskOpened{
 		Summary: call.summary, Accesses: accesses, Effects: clipped(effects),
 		PersonOnly: j.verdict.PersonOnly, Lifted: j.verdict.Action == protocol.Allow, Held: j.verdict.Held, Chain: chain,
+		Approvers: j.verdict.Approvers, WaitsFor: t.waitsFor(j),
 		ExpiresAt: t.now.Add(time.Duration(t.state.Policy.Settings().AskTimeoutMS) * time.Millisecond),
 	})
 	return nil
 }
 
 // queues reports whether an ask that no terminal takes stays open. One that a window
-// holds back would only use up the window, since its user is away.
+// holds back would only use up the window, since its user is away. One with approvers
+// waits in place of the host's prompt, whose answer would not count.
 func (t *turn) queues(j judged) bool {
-	wanted := j.verdict.Held == nil && (j.call.query.Wait || t.state.Waits(j.session.line))
-	return !j.call.query.CanPrompt && (wanted || t.state.WaitsUnattended(j.call.by.Name))
+	inPlaceOfPrompt := j.call.query.CanPrompt && t.state.Principals[j.call.by.Name].Unattended != events.UnattendedDeny
+	wanted := j.verdict.Held == nil && (j.call.query.Wait || t.state.Waits(j.session.line) || inPlaceOfPrompt)
+	return (!j.call.query.CanPrompt || j.verdict.Approvers != nil) && (wanted || t.state.WaitsUnattended(j.call.by.Name))
 }
 
 // Query returns the ruling on an examined query. Its errors are those of Decide.

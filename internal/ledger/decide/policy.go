@@ -87,7 +87,7 @@ func (d *Decider) OwnPolicy(by protocol.Principal, last *projection.OwnPolicy, s
 	if guard, masked := redact.Value(d.masker, settings.Guard); masked {
 		settings.Guard, settings.SealedGuard = guard, d.key.Seal(string(encode(settings.Guard)))
 	}
-	c.data.Settings = &settings
+	c.data.Settings, c.data.Limits = &settings, d.managed(c.data.Files).Limits
 	c.data.Digest = d.key.Digest(encode(c.data))
 	c.data.Judge, c.about.Redacted = judge.Version(), settings.SealedGuard != "" || anySealed(c.data.Files)
 	return c

@@ -20,8 +20,8 @@ import (
 var ErrNoCall = errors.New("the ask's agent has not repeated it yet")
 
 // rejudge is the start of every way to allow an open ask. It settles the ask if
-// its time is up or the policy has come to deny it, and reports whether the
-// caller may go on.
+// its time is up, or the policy has come to deny it or to name other approvers, and
+// reports whether the caller may go on.
 func (t *turn) rejudge(ask *projection.OpenIntent, call *ExaminedIntent) (j judged, open bool, err error) {
 	if t.overdue(ask) {
 		t.timeOut(ask)
@@ -40,7 +40,7 @@ func (t *turn) rejudge(ask *projection.OpenIntent, call *ExaminedIntent) (j judg
 	if j.verdict.Action == protocol.Deny {
 		t.concludeByPolicy(j)
 	}
-	return j, j.verdict.Action != protocol.Deny, nil
+	return j, j.verdict.Action != protocol.Deny && !t.withdrawn(ask, &j.verdict), nil
 }
 
 // Rejudge settles an open ask that a new grant, window or policy decides.
@@ -146,7 +146,7 @@ func (c Offered) decide(t *turn) error {
 
 func (t *turn) offer(ask *projection.OpenIntent, data events.AskOffered) {
 	about := onCall(protocol.Service, ask.Session, ask.ID)
-	about.Redacted, data.Summary = ask.Redacted, ask.Ask.Summary
+	about.Redacted, data.Summary, data.WaitsFor = ask.Redacted, ask.Ask.Summary, ask.Ask.WaitsFor
 	t.add(about, data)
 }
 

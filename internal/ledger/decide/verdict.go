@@ -116,7 +116,7 @@ func (d *Decider) Show(s *projection.State, ask *projection.OpenIntent, call *Ex
 	in, facts := &ask.Received.Intent, ask.Received.Facts
 	shown := protocol.OpenAsk{
 		ID: ask.ID, Principal: ask.Session.Principal, Session: ask.Session.ID,
-		Accesses: ask.Ask.Accesses, PersonOnly: ask.Ask.PersonOnly, Deferred: deferrals(ask), Redacted: true,
+		Accesses: ask.Ask.Accesses, PersonOnly: ask.Ask.PersonOnly, WaitsFor: ask.Ask.WaitsFor, Deferred: deferrals(ask), Redacted: true,
 		Effects: append([]protocol.Effect{}, ask.Ask.Effects...), OpenedAt: ask.OpenedAt, ExpiresAt: ask.Ask.ExpiresAt,
 	}
 	if call != nil && !call.fromLog {

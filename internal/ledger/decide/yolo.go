@@ -10,7 +10,7 @@ import (
 	"github.com/agent-authority/authority/protocol"
 )
 
-// Arm opens a yolo window over a session, for ForMS or until it is disarmed.
+// Arm opens a yolo window over a session, for ForMS, or else for as long as By may.
 type Arm struct {
 	By      projection.Principal
 	Session protocol.SessionID
@@ -26,13 +26,16 @@ func (c Arm) decide(t *turn) error {
 	if err != nil {
 		return err
 	}
-	end, err := t.after(c.ForMS)
+	end, err := t.limitedEnd(c.By, "window", c.ForMS, t.state.Policy.Limits().WindowMS)
 	if err != nil {
 		return err
 	}
 	for _, kind := range c.Also {
 		if !slices.Contains(protocol.EffectKinds(), kind) {
 			return fail.Invalid("%.40q is no kind of effect", kind)
+		}
+		if err := t.checkCover("window", kind); err != nil {
+			return err
 		}
 	}
 	t.ensure(c.By.Name, ref)

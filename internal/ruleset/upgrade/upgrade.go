@@ -44,7 +44,8 @@ func CopyOf(file *ruleset.File) (name string) {
 	if file.Source.Scope == protocol.OriginManaged {
 		names = []string{managed}
 	}
-	if file.Settings.Extends != "" || names[0] == managed && len(file.Effects) > 0 || strings.HasPrefix(file.Source.Text, "// Imported from") {
+	hasApprovers := slices.ContainsFunc(file.Rules(), func(r ruleset.Rule) bool { return r.Approvers != nil }) // an upgrade would drop them
+	if file.Settings.Extends != "" || names[0] == managed && len(file.Effects) > 0 || hasApprovers || strings.HasPrefix(file.Source.Text, "// Imported from") {
 		return ""
 	}
 	has, best := map[ruleset.Rule]bool{}, 0

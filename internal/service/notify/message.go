@@ -104,6 +104,9 @@ func (c *composer) compose(e events.Event) message {
 			c.offered[e.Intent] = true
 			m := say(AskWaiting, "Session %s asks: %s\nAnswer with: authority approve %[3]s\nor: authority deny %[3]s",
 				quote(data.Summary), quote(shellquote.Word(string(e.Intent))))
+			if data.WaitsFor != nil {
+				m.Detail += "\nOnly " + quote(protocol.AnyOf(data.WaitsFor)) + " can approve it."
+			}
 			m.ask = e.Intent
 			return m
 		}

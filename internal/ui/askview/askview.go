@@ -66,7 +66,8 @@ func Of(ask protocol.OpenAsk) View {
 	warn(b.hidden, `It holds hidden characters, spelled out here like \x1b or \u{202e}.`)
 	warn(b.excerpted, "It is too large to show whole: only an excerpt was sent.")
 	warn(ask.Redacted, "This is the log's copy, without secrets or file contents: its agent has not repeated it since a restart.")
-	warn(ask.PersonOnly, "Only a person may allow this, one call at a time.")
+	warn(ask.PersonOnly && ask.WaitsFor == nil, "Only a person may allow this, one call at a time.")
+	warn(ask.WaitsFor != nil, visible.Line("It waits for "+protocol.AnyOf(ask.WaitsFor)+": nobody else may allow it."))
 	return v
 }
 

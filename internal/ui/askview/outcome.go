@@ -2,7 +2,9 @@ package askview
 
 import (
 	"slices"
+	"time"
 
+	"github.com/agent-authority/authority/internal/base/duration"
 	"github.com/agent-authority/authority/internal/base/visible"
 	"github.com/agent-authority/authority/protocol"
 )
@@ -50,6 +52,9 @@ func Outcome(d protocol.Decision) string {
 		protocol.TimedOut:                  "timed out",
 		protocol.Cancelled:                 "withdrawn",
 		protocol.Unreachable:               "settled meanwhile",
+	}
+	if d.GrantLimitMS > 0 {
+		return "allowed and granted for " + duration.Format(time.Duration(d.GrantLimitMS)*time.Millisecond) + ", the limit"
 	}
 	if text, ok := words[d.Resolution]; ok {
 		return text

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -85,6 +86,9 @@ func (a *app) approve(cmd *cobra.Command, id protocol.IntentID, flags approveFla
 	}
 	if choice != protocol.ChoiceAllow && decision.Resolution == protocol.UserApproved {
 		a.warnf("note: nothing was granted, because a person must allow each such call, or what it touches has changed")
+	}
+	if decision.GrantLimitMS > 0 {
+		a.noteLongest("grant", time.Duration(decision.GrantLimitMS)*time.Millisecond)
 	}
 	return show(a, decision, func() {
 		if decision.Resolution != protocol.UserApprovedForSession {

@@ -49,6 +49,9 @@ func (a *app) printStory(s *story.Story) {
 	t := a.newTable()
 	t.row("call", string(s.ID))
 	tellCall(t, s)
+	if s.Ask != nil && s.Ask.WaitsFor != nil {
+		t.row("needs", "the approval of "+protocol.AnyOf(s.Ask.WaitsFor))
+	}
 	tellDecision(t, s)
 	for _, g := range s.Grants {
 		t.row("grant", describeGrant(g, s.ID))

@@ -55,6 +55,9 @@ func (a *app) grantCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if wanted.ForMS == 0 && !grant.ExpiresAt.IsZero() {
+				a.noteLongest("grant", grant.ExpiresAt.Sub(grant.AddedAt))
+			}
 			_, isEffect := ruleset.NamedEffect(string(wanted.Surface))
 			if fault := policylint.NameFault(wanted.Surface); fault != "" && !isEffect {
 				a.warnf("warning: %s", fault)

@@ -32,6 +32,7 @@ type shownPolicy struct {
 	Personal       []ruleset.Rule     `json:"personal,omitempty"`
 	PersonalPreset string             `json:"personal_preset,omitempty"`
 	Managed        []ruleset.Rule     `json:"managed"`
+	Limits         ruleset.Limits     `json:"limits,omitzero"`
 	Settings       ruleset.Settings   `json:"settings"`
 	Invalid        []*ruleset.Problem `json:"invalid"`
 }
@@ -86,6 +87,9 @@ func composeShown(f judge.Files, userHome string, surfaces []string) shownPolicy
 		Managed:   onSurfaces(slices.Concat(managed.EffectRules(), managed.Rules()), surfaces),
 		Effects:   onSurfaces(set.EffectRules(), surfaces),
 		Sets:      map[string][]string{},
+	}
+	if f.Managed != nil {
+		p.Limits = f.Managed.Limits
 	}
 	if f.Personal != nil {
 		p.Personal, p.PersonalPreset = onSurfaces(f.Personal.Rules(), surfaces), f.Personal.Settings.Extends
@@ -154,6 +158,9 @@ func (a *app) printPolicy(p shownPolicy, userHome string) {
 		a.printf("\nManaged rules. They only tighten, and their asks need a person:\n")
 		a.printRules(p.Managed, userHome)
 	}
+	if limits := p.Limits.String(); limits != "" {
+		a.printf("\nLimits: %s\n", limits)
+	}
 	for _, name := range slices.Sorted(maps.Keys(p.Sets)) {
 		a.printf("\n%s holds %s\n", name, cmp.Or(ruleset.TagMeaning(name), "what the last match says; ! takes out:\n  "+strings.Join(p.Sets[name], "\n  ")))
 	}
@@ -174,6 +181,9 @@ func (a *app) printRules(rules []ruleset.Rule, userHome string) {
 		source := ruleSource(&rule, userHome)
 		if rule.Reason != "" {
 			source += fmt.Sprintf("  %q", rule.Reason)
+		}
+		if rule.Approvers != nil {
+			source += "  allowed only by " + protocol.AllOf(*rule.Approvers)
 		}
 		fmt.Fprintf(table, "  %-5s\t%s\t%s\n", rule.Word(), visible.Line(rule.Pattern), visible.Line(source))
 	}

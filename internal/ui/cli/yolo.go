@@ -25,7 +25,8 @@ func (a *app) yoloCommand() *cobra.Command {
 		Short: "Arm a session and its descendants",
 		Long: "Approve automatically what a session and its descendants would ask, if it can be\n" +
 			"undone. Denies, managed asks and the guard still hold. DURATION is like 4h, 90m,\n" +
-			"1h30m, 2d or 30s, or a number of minutes; without it the window lasts until `yolo off`.",
+			"1h30m, 2d or 30s, or a number of minutes; without it the window lasts until `yolo off`,\n" +
+			"or for as long as the limits in managed.json let you.",
 		Args: cobra.MaximumNArgs(1),
 		RunE: a.yoloOn,
 	}
@@ -69,8 +70,16 @@ func (a *app) yoloOn(cmd *cobra.Command, args []string) (err error) {
 		if err != nil {
 			return err
 		}
+		if span == 0 && window.ExpiresAt != nil {
+			a.noteLongest("window", window.ExpiresAt.Sub(window.ArmedAt))
+		}
 		return a.showWindow(ctx, c, session, window)
 	})
+}
+
+// noteLongest tells someone who named no length that a limit has.
+func (a *app) noteLongest(what string, span time.Duration) {
+	a.warnf("note: the %s lasts %s, the longest that managed.json lets you make one", what, duration.Format(span))
 }
 
 func (a *app) yoloOff(cmd *cobra.Command, _ []string) error {

@@ -50,7 +50,7 @@ func holdingsIn(s *projection.State, now time.Time) holdings {
 		ask := protocol.OpenAsk{
 			ID: call.ID, Principal: call.Session.Principal, Session: call.Session.ID,
 			Agent: in.Agent, Host: in.Host, CWD: in.CWD, Root: in.Root, Tool: in.Tool, Input: in.Input,
-			Accesses: call.Ask.Accesses, PersonOnly: call.Ask.PersonOnly, OpenedAt: call.OpenedAt, ExpiresAt: call.Ask.ExpiresAt,
+			Accesses: call.Ask.Accesses, PersonOnly: call.Ask.PersonOnly, WaitsFor: call.Ask.WaitsFor, OpenedAt: call.OpenedAt, ExpiresAt: call.Ask.ExpiresAt,
 		}
 		if in.Facts != nil {
 			ask.Machine = in.Facts.Machine

@@ -16,7 +16,7 @@ const scopes = [
 export function openGrant(card, send) {
   const patterns = card.suggested.map(patternField);
   const radios = scopes.map(([value], i) => h("input", { type: "radio", name: "scope", value, checked: i === 0 }));
-  const lasts = field({ placeholder: "No time limit; or one such as 1h" });
+  const lasts = field({ placeholder: "As long as allowed; or such as 1h" });
   const submit = async () => {
     const grants = patterns.map((p) => p.read()).filter((grant) => grant.pattern.trim() !== "");
     if (grants.length === 0) throw new Error("every pattern is empty.");

@@ -78,8 +78,8 @@ function control(label, subject, act) {
 
 /** @param {Session} session */
 async function arm({ name, label }) {
-  const lasts = field({ value: "1h", placeholder: "Until disarmed" });
+  const lasts = field({ value: "1h", placeholder: "As long as allowed" });
   openForm("Arm yolo", "Arm", () => post("arm", { session: name, for: lasts.value }),
     h("p", {}, "Session ", h("b", {}, label), " and its subagents will run what they would ask about, open asks included. Denies, managed asks and the guard still hold."),
-    labelled("How long, such as 30m or 4h; empty is until disarmed", lasts));
+    labelled("How long, such as 30m or 4h; empty is until disarmed, or your team's limit", lasts));
 }
