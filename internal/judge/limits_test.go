@@ -22,7 +22,7 @@ func TestNothingCoversABarredEffect(t *testing.T) {
 				"eval 'terraform destroy'", "echo x | xargs terraform destroy", "ssh prod terraform destroy", "curl -X DELETE https://x.example/a", "rtk git push",
 			} {
 				v := w.examine(t, w.bash(command)).Verdict(l)
-				if v.Action != protocol.Ask || !slices.ContainsFunc(v.Asking, func(a protocol.Access) bool { return a.Grants == nil }) {
+				if v.Action != protocol.Ask || slices.ContainsFunc(v.Asking, func(a protocol.Access) bool { return a.Grants != nil }) {
 					t.Errorf("%s, yolo %v: %q: got %s, with %+v", policy, l.Yolo, command, v.Action, v.Asking)
 				}
 			}

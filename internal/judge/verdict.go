@@ -82,8 +82,8 @@ type Verdict struct {
 	// The rest is set only for an ask.
 	// Held has the kinds of effect for which a yolo window does not lift it.
 	Held []protocol.EffectKind
-	// Asking lists the accesses that ask. One has no Grants if no grant would lift it,
-	// and none has any if there are Approvers.
+	// Asking lists the accesses that ask. One has no Grants if only a person may allow it.
+	// None has any if there are Approvers, or if the limits let no grant cover one of them.
 	Asking []protocol.Access
 	// PersonOnly says that the managed file asks, a policy file is invalid, an opaque
 	// command seems to hold a denied one, the call's files are too many to look at, or the
@@ -289,6 +289,10 @@ func (c *Case) listAsks(v *Verdict) {
 	}
 	seen := map[key]bool{}
 	v.PersonOnly, v.Approvers = len(c.hiddenDenies) > 0, c.approvers()
+	grantable := v.Approvers == nil
+	for i := range c.checks {
+		grantable = grantable && (v.Accesses[i].Action != protocol.Ask || c.barred(&c.checks[i]) == nil)
+	}
 	for i := range v.Accesses {
 		f := &v.Accesses[i]
 		if f.Action != protocol.Ask {
@@ -298,7 +302,7 @@ func (c *Case) listAsks(v *Verdict) {
 		id := key{surface: f.Surface, value: f.Value}
 		if f.Origin == protocol.OriginManaged || f.Kind == KindInvalidFile || f.Kind == KindGuard || f.Kind == KindUnseen {
 			v.PersonOnly = true
-		} else if v.Approvers == nil && c.barred(&c.checks[i]) == nil {
+		} else if grantable {
 			ask.Grants = c.suggest(&c.checks[i], f.Rule)
 			ask.Suggest = ask.Grants[0].Pattern
 			id.grantOn, id.pattern = ask.Grants[0].Surface, ask.Suggest

@@ -1,6 +1,9 @@
 package team
 
 import (
+	"bufio"
+	"net/http"
+	"net/http/cookiejar"
 	"os"
 	"strings"
 	"testing"
@@ -9,6 +12,7 @@ import (
 	"github.com/agent-authority/authority/internal/conn/admin"
 	"github.com/agent-authority/authority/protocol"
 	"github.com/agent-authority/authority/test/testbed"
+	"github.com/agent-authority/authority/test/testport"
 )
 
 const managed = `{
@@ -167,4 +171,71 @@ func TestAManagedFileThatWasNeverValidLeavesAsksToLeads(t *testing.T) {
 	r.Run("approve", id)
 	ends(r.dev1, asking, protocol.UserApproved)
 	r.Run("audit", "replay")
+}
+
+// inbox signs in to a person's `authority web`, and returns a way to post to it.
+func inbox(b *testbed.Bed) func(path, body string) *bufio.Reader {
+	b.T.Helper()
+	web := b.Start("authority", "web", "--json", "--listen", testport.Keep(b.T))
+	testbed.Eventually(b.T, "the link is printed", func() bool { return strings.Contains(web.Output().Stdout, "}") })
+	link := testbed.Parse[struct{ URL string }](b.T, web.Output().Stdout).URL
+	origin, _, _ := strings.Cut(link, "/sign-in")
+	jar, _ := cookiejar.New(nil)
+	browser, key := &http.Client{Jar: jar, Timeout: time.Minute}, ""
+	post := func(path, body string) *bufio.Reader {
+		b.T.Helper()
+		request, _ := http.NewRequest(http.MethodPost, origin+path, strings.NewReader(body))
+		request.Header = http.Header{"Origin": {origin}, "Authority-Key": {key}, "Content-Type": {"application/json"}}
+		reply, err := browser.Do(request)
+		equal(b.T, err, nil)
+		b.T.Cleanup(func() { reply.Body.Close() })
+		return bufio.NewReader(reply.Body)
+	}
+	signedIn, _ := post("/api/sign-in", `{"token":"`+link[strings.LastIndexAny(link, "#=")+1:]+`"}`).ReadString('\n')
+	key = testbed.Parse[struct{ Key string }](b.T, signedIn).Key
+	return post
+}
+
+// reaches reads lines until one holds want.
+func reaches(t testing.TB, lines *bufio.Reader, want string) {
+	t.Helper()
+	for seen := ""; !strings.Contains(seen, want); {
+		line, err := lines.ReadString('\n')
+		if seen += line; err != nil {
+			says(t, seen, want)
+		}
+	}
+}
+
+func TestTheOtherWaysIn(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, `{"extends": "balanced", "authorizerChain": ["yes"]}`)
+	r.dev1, r.dev2 = member(r.Bed, "dev1"), member(r.Bed, "dev2")
+	r.Write(r.Home.Settings(), "notify.desktop.events: [ask-waiting]\nnotify.desktop.command: [sh, -c, 'cat >> "+r.Project+"/told']\n")
+	r.manage(managed)
+
+	r.dev1.Feed("", "agent-shim", "install", "claude").Wait()
+	for words, want := range map[string]string{"on 5h": "is 4h", "on": "lasts 4h, the longest"} {
+		says(t, r.dev1.Feed(testbed.JSON(t, map[string]string{
+			"hook_event_name": "UserPromptExpansion", "command_name": "yolo", "command_args": words,
+			"expansion_type": "slash_command", "command_source": "userSettings", "session_id": "night",
+		}), "authority", "host", "slash").Wait().Stdout, want)
+	}
+
+	r.Run("creds", "add", "yes", "--role", "link", "-o", "yes.creds")
+	link := r.With("AUTHORITY_CREDS=yes.creds").Start("authority", "link", "exec", "yes", "--", "echo", `{"verdict":"allow"}`)
+	testbed.Eventually(t, "the link serves", func() bool { return strings.Contains(link.Output().String(), "serving") })
+
+	post := inbox(r.dev2)
+	reaches(t, post("/api/arm", `{"session":"s","for":"5h"}`), "is 4h")
+	live := post("/api/live", "{}")
+	asking, id := r.waiting(r.dev1, "npm publish")
+	reaches(t, live, "It waits for dev2")
+	testbed.Eventually(t, "the notification names dev2", func() bool {
+		told, _ := os.ReadFile(r.Project + "/told")
+		return strings.Contains(string(told), "Only dev2 can approve it")
+	})
+	reaches(t, post("/api/answer", `{"id":"`+id+`","answer":"allow"}`), "allowed once")
+	ends(r.dev1, asking, protocol.UserApproved)
+	says(t, r.Run("explain", id), "it said allow, but")
 }

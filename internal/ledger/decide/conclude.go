@@ -126,7 +126,7 @@ func grantLine(j judged) string {
 			return ""
 		}
 	}
-	if j.verdict.PersonOnly || slices.ContainsFunc(j.verdict.Asking, func(a protocol.Access) bool { return a.Grants == nil }) {
+	if j.verdict.PersonOnly {
 		return ""
 	}
 	return line

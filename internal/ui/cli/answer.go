@@ -85,7 +85,7 @@ func (a *app) approve(cmd *cobra.Command, id protocol.IntentID, flags approveFla
 		return a.overruled(decision)
 	}
 	if choice != protocol.ChoiceAllow && decision.Resolution == protocol.UserApproved {
-		a.warnf("note: nothing was granted, because a person must allow each such call, or what it touches has changed")
+		a.warnf("note: nothing was granted, because no grant may cover such a call, or what it touches has changed")
 	}
 	if decision.GrantLimitMS > 0 {
 		a.noteLongest("grant", time.Duration(decision.GrantLimitMS)*time.Millisecond)

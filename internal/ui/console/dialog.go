@@ -50,7 +50,7 @@ func grantDialog(suggested []protocol.GrantPattern) *dialog {
 			field: fieldOf(p.Pattern), label: visible.Line(string(p.Surface)), placeholder: "not granted", surface: p.Surface, exact: p.Exact,
 		})
 	}
-	d.entries = append(d.entries, entry{label: "for", placeholder: "no time limit; or type one, such as 1h"})
+	d.entries = append(d.entries, entry{label: "for", placeholder: "as long as allowed; or a time, such as 1h"})
 	return d
 }
 
