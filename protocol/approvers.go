@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// Anyone, among the names of Approvers, stands for every operator.
+// Anyone stands for every operator among the names of Approvers.
 const Anyone Principal = "*"
 
 // Approvers is whose allow counts under one rule of the managed file.
