@@ -89,6 +89,8 @@ func (c *Case) heldReason(h hold) string {
 	}
 	why := "that cannot be undone"
 	switch {
+	case c.policy.limits.Bars(h.effect.Kind):
+		why = "the managed policy's limits let no window cover that"
 	case h.unconfined && h.effect.Unsaved == "" && c.canConfine:
 		why = "it passes only in a sandbox, and cannot have one within this line; give it a call of its own"
 	case h.effect.Unsaved != "":

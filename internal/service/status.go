@@ -1,6 +1,7 @@
 package service
 
 import (
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -60,7 +61,7 @@ func (s *service) status(by projection.Principal) admin.Status {
 	var linkFaults []string
 	status.Links, linkFaults = s.linkStatus()
 	status.DiskFreeBytes, status.Metrics = s.diskFree(), s.metricsURL
-	status.Warnings = slices.Concat(s.warnings, diskWarnings(status.DiskFreeBytes, status.StoreBytes), status.Warnings, projectFaults, linkFaults, s.notifier.Failures())
+	status.Warnings = slices.Concat(s.warnings, diskWarnings(status.DiskFreeBytes, status.StoreBytes), status.Warnings, projectFaults, linkFaults, s.absentApprovers(), s.notifier.Failures())
 	chats, faults := s.chat.Status()
 	status.Chat, status.Warnings = chats, append(status.Warnings, faults...)
 	return status
@@ -78,7 +79,7 @@ func count(status *admin.Status, state *projection.State, by projection.Principa
 			status.Windows++
 		}
 	}
-	status.OpenAsks = len(state.Asks(func(c *projection.OpenIntent) bool { return seen(c.Session) }))
+	status.OpenAsks = len(state.Asks(func(c *projection.OpenIntent) bool { return seen(c.Session) || state.MayAllow(by, c) }))
 	status.Grants = len(decide.GrantsSeenBy(state, by, now))
 }
 
@@ -96,4 +97,12 @@ func (s *service) reload(r *request, _ admin.None) (admin.PolicyStatus, error) {
 		status.Problems = append(slices.Clone(status.Problems), fault.Error()+" (the last valid settings stay in force)")
 	}
 	return status, nil
+}
+
+func (s *service) absentApprovers() (warnings []string) {
+	view := s.ledger.View()
+	for _, name := range s.decider.Strangers(view.Policy, view.Principals, s.Now()) {
+		warnings = append(warnings, fmt.Sprintf("managed.json names the approver %q, who has no live operator's key; see `authority creds list`", name))
+	}
+	return warnings
 }

@@ -42,7 +42,7 @@ func runExec(ctx context.Context, s streams, args []string) int {
 
 	line := shellquote.Command(argv)
 	in.Input, in.CanConfine = protocol.TextInput("command", line), confine.Works()
-	decision := ask(ctx, in)
+	decision := ask(ctx, s, in)
 	if decision.Result != protocol.Allow {
 		fmt.Fprintf(s.stderr, "agent-shim: not run (%s): %s\n", decision.Resolution, visible.Line(decision.Reason))
 		return exitNotAllowed
