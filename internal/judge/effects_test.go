@@ -36,7 +36,7 @@ func TestThePresetJudgesWhereAFileLies(t *testing.T) {
 		"mkdir t && rm -r t", "mv src lib", "npx frob", "cat /etc/os-release", `sed -i s/a/b/ $(grep -rl a src)`)
 	w.expect(t, protocol.Ask, "cat away/a.txt", "echo x > away/b", "rm notes.txt", "rm -r src", "rm -r node_modules/ui/src", "rm -rf .", "rm -rf ../project",
 		"mv notes.txt t; rm t", "mv src /tmp/x", "mv notes.txt /dev/null", "rm -rf /tmp/*", `rm "$f"`, "sort notes.txt > notes.txt", "npx other", "npx tsgo", "git -C away commit",
-		"cd away && make", "echo x > .git/hooks/pre-commit", "cp -n a .env2/.env")
+		"cd away && make", "echo $AUTHORITY_OPERATOR_CREDS", "echo x > .git/hooks/pre-commit", "cp -n a .env2/.env")
 	w.expect(t, protocol.Deny, "cat .env", "cat keys/config", "ls ~/.ssh", "frobnicate .env", `cat "$dir/.env"`, "docker exec app cat .env", "gh auth token")
 }
 

@@ -17,6 +17,12 @@ import (
 	"github.com/gofrs/flock"
 )
 
+// spareHome keeps a client in the test's own process from saving checkpoints in the user's home.
+var spareHome = sync.OnceFunc(func() {
+	cache, _ := os.UserCacheDir() // without one, build says so
+	_ = os.Setenv("AUTHORITY_HOME", filepath.Join(cache, "authority-test", "home"))
+})
+
 // Bin returns the folder of the two programs, built from this checkout.
 func Bin(t testing.TB) string {
 	t.Helper()

@@ -37,6 +37,7 @@ type Bed struct {
 // New lays out a machine. No authority runs on it yet, and none starts by itself.
 func New(t testing.TB) *Bed {
 	t.Helper()
+	spareHome()
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	if err != nil {
 		t.Fatal(err)

@@ -93,6 +93,9 @@ func (c *command) projectScript(name string, args []programs.Arg) {
 // is named like one.
 func (c *command) shows(words []programs.Arg) {
 	for _, a := range words {
+		if u := c.run.Unit; !a.Unknown && u != nil && a.Word >= 0 && a.Word < len(u.Words) && u.Words[a.Word].Unknown {
+			a.Text, a.Unknown = u.Words[a.Word].Value, true // its value is only a guess, as that $AUTHORITY_CREDS is a path
+		}
 		if !a.Unknown || !c.spend(len(a.Text)/bytesPerStep) {
 			continue
 		}
