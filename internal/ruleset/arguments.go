@@ -2,6 +2,7 @@ package ruleset
 
 import (
 	"encoding/json"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -121,13 +122,13 @@ func (c Condition) fits(args Arguments, home string) fit {
 	loose := Compile(looseText(ExpandHome(c.Value, home)), "")
 	if slices.ContainsFunc(c.search(nil, []any(args), 0), func(value any) bool {
 		text, isText := textOf(value)
-		return !isText || loose.Match(looseText(ExpandHome(text, home))) || loose.Match(jsonkeys.Fold(text))
+		return !isText || loose.Match(looseText(ExpandHome(text, home))) || loose.Match(jsonkeys.Fold(text)) || c.mayLeadTo(text, home)
 	}) {
 		f = maybe
 	}
 	// A pattern for a folder says nothing of a path that leaves it again.
 	text, isText := textOf(plain)
-	sure := isText && (text == c.Value || !pathtext.Climbs(text))
+	sure := isText && (text == c.Value || !pathtext.Climbs(pathtext.Unpercent(text)))
 	if isText && Compile(c.Value, home).Match(ExpandHome(text, home)) {
 		if f = maybe; sure {
 			f = yes
@@ -140,6 +141,13 @@ func (c Condition) fits(args Arguments, home string) fit {
 		return maybe
 	}
 	return yes - f
+}
+
+// mayLeadTo reports whether text, read as a path or an address, may be one that the
+// condition names. Where a ".." leads depends on where the server starts from.
+func (c Condition) mayLeadTo(text, home string) bool {
+	plainest := func(text string) string { return path.Clean(jsonkeys.Fold(pathtext.Unpercent(ExpandHome(text, home)))) }
+	return strings.Contains(c.Value, "/") && (pathtext.Climbs(pathtext.Unpercent(text)) || Compile(plainest(c.Value), "").Match(plainest(text)))
 }
 
 // plainValue returns what lies under exactly these keys, or nil if another key is like one of them.

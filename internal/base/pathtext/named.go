@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"maps"
-	"net/url"
 	"path"
 	"slices"
 	"strings"
@@ -191,10 +190,7 @@ func uriPath(text string) (string, bool) {
 	if end := strings.IndexAny(name, "?#"); end >= 0 {
 		name = name[:end]
 	}
-	if decoded, err := url.PathUnescape(name); err == nil {
-		name = decoded
-	}
-	return name, true
+	return Unpercent(name), true
 }
 
 // HasScheme reports whether text starts as a URL does.
