@@ -93,6 +93,38 @@ func TestConditions(t *testing.T) {
 	}
 }
 
+func TestAnotherSpellingOfAnAddressIsInDoubt(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, global(`{"mcp": {"s:t(uri=db://*)": "ask", "s:t(uri=db://docs/*)": "allow", "s:t(uri=db://pay/roll/*)": "deny", "s:t(body=*x*)": "deny"}}`), conformance.Disk{})
+	w.expectCalls(t, protocol.Allow, `{"uri": "db://docs/a%20b", "body": "see a/../b"}`)
+	w.expectCalls(t, protocol.Ask, `{"uri": "db://pay/other"}`)
+	w.expectCalls(t, protocol.Deny, `
+		{"uri": "db://docs/../pay/roll/a"}
+		{"uri": "db://docs/%2e%2E/pay/roll/a"}
+		{"uri": "db://pay/%72oll/%zz"}
+		{"uri": "db://pay/.//roll/a"}`)
+}
+
+func TestAToolWithAColonInItsName(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, global(`{"mcp": {"*": "allow", "s:admin:*": "deny"}}`), conformance.Disk{})
+	w.expectCalls(t, protocol.Deny, `mcp {"server": "s", "tool": "admin:drop"}`)
+	w.expectCalls(t, protocol.Allow, `mcp {"server": "other", "tool": "admin:drop"}`)
+}
+
+func TestAPresetSuggestsOneServer(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, scopes{"global": `{"extends": "balanced"}`}, conformance.Disk{})
+	c, _, err := w.Examine(w.policy, w.call(t, `mcp {"server": "my_db", "tool": "query"}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	v := c.Verdict(ruleset.Lifts{})
+	if grant, _ := v.Suggestion(); grant.Pattern != "my_db:*" {
+		t.Errorf("got %q", grant.Pattern)
+	}
+}
+
 func TestAGrantMayNameAnArgument(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, scopes{"global": `{"extends": "balanced"}`}, conformance.Disk{})

@@ -152,6 +152,11 @@ func (c *Case) suggestPath(k *check) []protocol.GrantPattern {
 func (c *Case) suggestMCP(k *check, rule *ruleset.Rule) protocol.GrantPattern {
 	pattern := ruleset.Compile(rule.Name(), c.policy.home)
 	target := k.targets[max(0, slices.IndexFunc(k.targets, pattern.Match))]
+	// Cut at an underscore, "my_db" would give "my_*", which covers other servers. A
+	// file with no preset keeps that, as it has in pi-permission-system.
+	if at := slices.IndexFunc(k.targets, func(name string) bool { return strings.Contains(name, ":") }); at >= 0 && c.policy.trusted.Extends() {
+		target = k.targets[at]
+	}
 	cut := strings.IndexByte(target, ':')
 	if cut < 1 {
 		cut = strings.IndexByte(target, '_')

@@ -85,6 +85,9 @@ func mcpNames(reference, server string, configured []string) []string {
 	for _, s := range servers {
 		names = append(names, s+"_"+tool, s+":"+tool, s)
 	}
+	if server != "" && server != left && tool != reference { // the colon may be part of the tool's own name
+		names = append(names, server+"_"+reference, server+":"+reference)
+	}
 	return append(names, tool, reference)
 }
 
