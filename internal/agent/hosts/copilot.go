@@ -22,7 +22,7 @@ func readCopilot(e *Event, p object, m Machine) error {
 	}
 	switch e.Name {
 	case "PreToolUse":
-		e.stamp = cmp.Or(p.text("tool_use_id"), p.text("timestamp"))
+		e.stamp = p.text("timestamp")
 		if p.given("tool_use_id") { // VS Code
 			e.Base.Wait = true
 			e.runsIn(m.Getenv("SHELL"), m)
@@ -72,7 +72,7 @@ func copilotTool(u *use, m Machine) error {
 	case "lsp":
 		u.reading("file")
 	default:
-		if !vsCodeTool(u) && !copilotMCP(u, m) {
+		if !vsCodeTool(u) && !copilotMCP(u, m) && !vsCodeMCP(u, m) {
 			u.byName()
 		}
 	}
@@ -110,52 +110,7 @@ func copilotMCP(u *use, m Machine) bool {
 	if u.mcpOf(append(servers, "github-mcp-server"), u.tool, "-") {
 		return true
 	}
-	servers = nil
-	for at, r := range u.tool {
-		if r == '-' && at > 0 && !strings.HasPrefix(u.tool, "mcp_") {
-			servers = append(servers, u.tool[:at])
-		}
-	}
-	return u.mcpOf(servers, u.tool, "-")
-}
-
-// vsCodeTool reports whether the tool is one that it knows.
-func vsCodeTool(u *use) bool {
-	switch u.tool {
-	case "manage_todo_list", "get_terminal_output":
-	case "run_in_terminal":
-		u.shell("command", "")
-	case "read_file":
-		u.read("filePath")
-	case "create_file":
-		u.write("filePath", "content")
-	case "replace_string_in_file", "insert_edit_into_file", "edit_notebook_file":
-		u.edit("oldString", u.either("newString", "code", "newCode"), u.need("filePath"))
-	case "multi_replace_string_in_file":
-		var files []string
-		for _, one := range get[[]object](u.args, "replacements") {
-			files = append(files, one.text("filePath"))
-		}
-		u.edit("", "", files...)
-	case "apply_patch":
-		u.patch(u.need("input"), "")
-	case "list_dir":
-		u.list("path")
-	case "file_search":
-		u.find("", "query")
-	case "grep_search":
-		u.args = object(u.pick("pattern", "query", "glob", "includePattern"))
-		u.grep("", "glob", map[string]bool{"ignoreCase": true})
-	case "fetch_webpage":
-		for _, url := range u.needList("urls") {
-			u.fetch(url)
-		}
-	case "runSubagent":
-		u.subagent("agentName", "prompt")
-	default:
-		return false
-	}
-	return true
+	return !strings.HasPrefix(u.tool, "mcp_") && u.mcpOf(startsBefore(u.tool, '-'), u.tool, "-")
 }
 
 // answerCopilot says everything twice: Copilot CLI heeds an allow and a notice only

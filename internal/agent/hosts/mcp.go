@@ -77,6 +77,16 @@ func (u *use) mcpOf(servers []string, name, separator string) bool {
 	return len(u.event.Calls) > 0
 }
 
+// startsBefore lists each start of name that a separator follows.
+func startsBefore(name string, separator rune) (starts []string) {
+	for at, r := range name {
+		if r == separator && at > 0 {
+			starts = append(starts, name[:at])
+		}
+	}
+	return starts
+}
+
 // settings reads a host's JSON file, comments and all. One that is missing or
 // broken is empty.
 func (m Machine) settings(file string) object {
