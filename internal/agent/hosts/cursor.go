@@ -15,7 +15,10 @@ func readCursor(e *Event, p object, m Machine) error {
 	// A user's hook is not run in the project, and most payloads have no cwd.
 	e.StartDir = cmp.Or(append(get[[]string](p, "workspace_roots"), m.Getenv("CURSOR_PROJECT_DIR"), p.text("cwd"), m.Getenv("HOME"))...)
 	e.Base.Session, e.Base.CWD = cmp.Or(p.session("conversation_id"), p.session("session_id")), e.StartDir
-	e.Base.Call, e.stamp = p.text("tool_use_id"), p.text("tool_use_id")
+	if e.Base.Call = p.text("tool_use_id"); e.Base.Call != "" {
+		// Some models number their calls anew in each turn.
+		e.stamp = p.text("generation_id") + " " + e.Base.Call
+	}
 	switch e.Name {
 	case "preToolUse", "beforeMCPExecution":
 		// Cursor runs a call whose hook answers "ask". Its editor has no terminal.
@@ -85,16 +88,21 @@ func cursorTool(u *use, p object, m Machine) error {
 		// Only beforeMCPExecution names the server, so the call is judged there.
 		if !strings.HasPrefix(u.tool, "MCP:") {
 			u.byName()
-		} else if u.event.guest != "" && !cursorGatesMCP(m, m.Getenv("HOME")) && !cursorGatesMCP(m, u.event.StartDir) {
+		} else if u.event.guest != "" && !cursorGatesMCP(m, u.event.StartDir) {
 			return errors.New("the hook in Claude Code's settings is not told which server an MCP call of Cursor's is for. Tell the user to run `agent-shim install cursor`")
 		}
 	}
 	return u.err
 }
 
-// cursorGatesMCP reports whether the hooks under dir hold MCP calls for the authority.
-func cursorGatesMCP(m Machine, dir string) bool {
-	return slices.ContainsFunc(get[[]object](m.settings(dir+"/.cursor/hooks.json").object("hooks"), "beforeMCPExecution"), func(h object) bool {
+// cursorGatesMCP reports whether the user's, the project's or the system's hooks hold
+// MCP calls for the authority.
+func cursorGatesMCP(m Machine, project string) bool {
+	var hooks []object
+	for _, dir := range []string{m.Getenv("HOME") + "/.cursor", project + "/.cursor", "/etc/cursor", "/Library/Application Support/Cursor"} {
+		hooks = append(hooks, get[[]object](m.settings(dir+"/hooks.json").object("hooks"), "beforeMCPExecution")...)
+	}
+	return slices.ContainsFunc(hooks, func(h object) bool {
 		return strings.Contains(h.text("command"), " hook cursor") && !strings.Contains(h.text("command"), "-observe") && !h.given("matcher")
 	})
 }
