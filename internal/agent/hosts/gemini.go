@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agent-authority/authority/internal/base/pathtext"
 	"github.com/agent-authority/authority/internal/ruleset/known"
 	"github.com/agent-authority/authority/protocol"
 )
@@ -79,8 +80,13 @@ func geminiTool(u *use, p object, m Machine) error {
 func geminiResource(u *use, m Machine) {
 	const file = "/.gemini/settings.json"
 	servers := m.mcpServers("mcpServers", cmp.Or(m.Getenv("GEMINI_CLI_HOME"), m.Getenv("HOME"))+file, u.event.StartDir+file)
-	named, _, _ := strings.Cut(u.need("uri"), ":")
-	if len(servers) == 0 || slices.Contains(servers, named) {
+	named, rest, _ := strings.Cut(u.need("uri"), ":")
+	scheme, _, found := strings.Cut(rest, ":")
+	qualified := found && pathtext.IsScheme(scheme) && (len(servers) == 0 || slices.Contains(servers, named))
+	if qualified {
+		u.args["uri"] = encode(rest) // a rule names the URI that the server is sent
+	}
+	if qualified || len(servers) == 0 {
 		servers = []string{named}
 	}
 	for _, server := range servers {
