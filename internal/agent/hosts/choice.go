@@ -2,6 +2,8 @@ package hosts
 
 import (
 	"bytes"
+	"slices"
+	"strings"
 
 	"github.com/agent-authority/authority/protocol"
 )
@@ -14,13 +16,23 @@ type Ran struct {
 	Transcript string
 }
 
-// ReadRan reads Claude Code's PostToolUse. It reports false for another host's, and
-// where no person is there to have chosen anything.
+// narrowChoices are the tools whose prompt offers a choice about something that a
+// grant for the call would not keep to: a command's prefix, one workflow, a folder.
+var narrowChoices = []string{"Bash", "PowerShell", "Monitor", "Workflow", "Read", "Write", "Edit", "MultiEdit", "NotebookEdit", "Grep", "Glob", "LSP"}
+
+// browserTools start so. Their choice is about one site, not about the tool.
+const browserTools = "mcp__claude-in-chrome__"
+
+// ReadRan reads Claude Code's PostToolUse. It reports false for another host's, where
+// no person is there to have chosen anything, and where no grant could say the choice.
 func ReadRan(payload []byte, getenv func(string) string) (Ran, bool) {
 	p, _ := parseObject(payload) // what cannot be read names no call
 	var e Event
 	e.readSession(p)
 	ran := Ran{e.Base.Session, e.Base.Call, claudeTranscript(p)}
+	if tool := p.text("tool_name"); slices.Contains(narrowChoices, tool) || strings.HasPrefix(tool, browserTools) {
+		return ran, false
+	}
 	return ran, ran.Call != "" && p.given("permission_mode") && getenv("CLAUDE_CODE_SESSION_ATTENDED") == "1"
 }
 

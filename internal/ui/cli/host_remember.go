@@ -56,17 +56,18 @@ func promptedFor(ctx context.Context, c *admin.Client, ran hosts.Ran) (patterns 
 	if err != nil {
 		return nil, err
 	}
-	inputs := map[protocol.IntentID]protocol.Input{}
+	// A call's later intents are its other readings, such as of the file that it uploads.
+	var first protocol.IntentID
+	var input protocol.Input
 	err = c.Read(ctx, max(status.Head.Seq, recent)-recent, func(line []byte) error {
 		e, err := events.Decode(line)
 		if err != nil || e.Session != ran.Session {
 			return err
 		}
-		if in, ok := e.Data.(events.IntentReceived); ok && in.Call == ran.Call {
-			inputs[e.Intent] = in.Input
+		if in, ok := e.Data.(events.IntentReceived); ok && in.Call == ran.Call && first == "" {
+			first, input = e.Intent, in.Input
 		}
-		input, ours := inputs[e.Intent]
-		if d, ok := e.Data.(events.DecisionMade); ok && ours && d.Resolution == protocol.HostPrompt {
+		if d, ok := e.Data.(events.DecisionMade); ok && e.Intent == first && d.Resolution == protocol.HostPrompt {
 			for _, access := range d.Accesses {
 				if d.Tool == "mcp" { // the value may be the whole server's name
 					access.Value = input.Text("server") + ":" + input.Text("tool")
