@@ -81,7 +81,7 @@ func TestRepeatSwitchAndUninstall(t *testing.T) {
 		}
 		do(target.Uninstall())
 		for name, text := range filesIn(t, target.Dir) {
-			if !strings.HasSuffix(name, ".bak") && text != "{}\n" && text != "[]\n" {
+			if !strings.HasSuffix(name, ".bak") && text != "{}\n" && text != "[]\n" && (host.Name != known.Cursor || strings.Join(strings.Fields(text), "") != `{"hooks":{},"version":1}`) {
 				t.Errorf("%s: %s is left: %s", host.Name, name, text)
 			}
 		}
@@ -113,6 +113,15 @@ func TestSettingsComeBackByteForByte(t *testing.T) {
 		if after, err := setHooks(installed, known.Claude, nil); err != nil || after != before {
 			t.Errorf("%q came back as %q (%v)", before, after, err)
 		}
+	}
+}
+
+func TestCursorsFileKeepsItsVersion(t *testing.T) {
+	const before = `{"version": 1, "hooks": {}}`
+	installed, err := setHooks(before, known.Cursor, target(t, known.Cursor).entries(options))
+	must(t, err)
+	if after, err := setHooks(installed, known.Cursor, nil); err != nil || after != before {
+		t.Errorf("it came back as %q (%v)", after, err)
 	}
 }
 

@@ -105,7 +105,8 @@ func (e editor) set(root *list, entries []entry) {
 			emptied = true
 		}
 	}
-	if emptied && events.bare() {
+	// Cursor requires "version" and "hooks" of any file that is there.
+	if emptied && events.bare() && e.host != known.Cursor {
 		root.remove(e.style, at)
 		if recipes[e.host].Flat && root.len() == 1 && root.index("version") == 0 {
 			root.remove(e.style, 0)
