@@ -88,6 +88,10 @@ func TestObservingIsSilent(t *testing.T) {
 	if got := decisions(up); !slices.Equal(got, slices.Repeat([]string{"bash observed"}, len(known.Hosts()))) {
 		t.Errorf("the log has %q", got)
 	}
+	if fileExists(down.Home.Keys()) {
+		down.Try("stop")
+		t.Error("a hook started an authority, though autostart is off")
+	}
 }
 
 func TestHostPromptAndItsReport(t *testing.T) {
