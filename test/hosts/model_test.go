@@ -22,6 +22,8 @@ type obj = map[string]any
 type step struct {
 	tool, namespace string
 	input           any
+	// twice has the call made two times in one reply. Only the chat format heeds it.
+	twice bool
 }
 
 // model is a scripted model. It speaks just enough of four wire formats to
@@ -153,8 +155,12 @@ func replyAnthropic(out stream, s *step, id string) {
 func replyChat(out stream, s *step, id string) {
 	delta, finish := obj{"role": "assistant", "content": "done"}, "stop"
 	if s != nil {
-		call := obj{"index": 0, "id": id, "type": "function", "function": obj{"name": s.tool, "arguments": encode(s.input)}}
-		delta, finish = obj{"role": "assistant", "tool_calls": []obj{call}}, "tool_calls"
+		function := obj{"name": s.tool, "arguments": encode(s.input)}
+		calls := []obj{{"index": 0, "id": id, "type": "function", "function": function}}
+		if s.twice {
+			calls = append(calls, obj{"index": 1, "id": id + "b", "type": "function", "function": function})
+		}
+		delta, finish = obj{"role": "assistant", "tool_calls": calls}, "tool_calls"
 	}
 	chunk := obj{"id": "chat_" + id, "object": "chat.completion.chunk", "created": 1, "model": "mock"}
 	chunk["choices"] = []obj{{"index": 0, "delta": delta}}

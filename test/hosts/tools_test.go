@@ -131,10 +131,24 @@ func TestCopilotRunsClaudeCodesHookToo(t *testing.T) {
 
 	r.install()
 	turn := r.play(r.touch("asked"), patch("both"), r.touch("denied"))
-	r.Run("approve", string(r.openAsk(turn).ID))
+	for range 2 { // once for each hook
+		r.Run("approve", string(r.openAsk(turn).ID))
+	}
 	turn.Wait()
 	r.want(true, "alone", "asked", "both")
 	r.want(false, "a.secret", "denied")
-	r.wantResolutions("write policy_allow", "write policy_deny", "bash user_approved", "write policy_allow", "bash policy_deny")
+	r.wantResolutions("write policy_allow", "write policy_deny", "bash user_approved", "bash user_approved",
+		"write policy_allow", "write policy_allow", "bash policy_deny")
 	r.wantKnownTools(turn)
+}
+
+// Copilot CLI gives a call no id, and the same time as its twin.
+func TestCopilotsTwinCallsAreDecidedApart(t *testing.T) {
+	r := newRig(t, known.Copilot)
+	r.serve(policy)
+	r.install()
+	twins := r.touch("denied")
+	twins.twice = true
+	r.play(twins).Wait()
+	r.wantResolutions("bash policy_deny", "bash policy_deny")
 }

@@ -22,9 +22,10 @@ func readCopilot(e *Event, p object, m Machine) error {
 	}
 	switch e.Name {
 	case "PreToolUse":
-		e.stamp = p.text("timestamp")
+		// Copilot CLI has no stamp: like calls in one reply have the same payload, time and
+		// all, and one answer must not settle them all.
 		if p.given("tool_use_id") { // VS Code
-			e.Base.Wait = true
+			e.Base.Wait, e.stamp = true, p.text("timestamp")
 			e.runsIn(m.Getenv("SHELL"), m)
 		} else {
 			e.Base.CanPrompt = m.interactive(known.Copilot)

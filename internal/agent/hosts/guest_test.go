@@ -9,7 +9,7 @@ import (
 
 func TestOnlyOneCallSharesAnID(t *testing.T) {
 	for host, calls := range map[known.Name][]string{
-		known.Copilot: {`"timestamp":"1"`, `"timestamp":"2"`, `"timestamp":"1","tool_use_id":"a"`, `"timestamp":"1","tool_use_id":"b"`, `"timestamp":"2","tool_use_id":"a"`},
+		known.Copilot: {`"timestamp":"1","tool_use_id":"a"`, `"timestamp":"1","tool_use_id":"b"`, `"timestamp":"2","tool_use_id":"a"`},
 		known.Cursor:  {`"generation_id":"1","tool_use_id":"a"`, `"generation_id":"1","tool_use_id":"b"`, `"generation_id":"2","tool_use_id":"a"`},
 	} {
 		seen := map[protocol.IntentID]bool{"": true}
@@ -27,6 +27,15 @@ func TestOnlyOneCallSharesAnID(t *testing.T) {
 				}
 				seen[id(host)] = true
 			}
+		}
+	}
+}
+
+func TestCallsThatCannotBeToldApartShareNoID(t *testing.T) {
+	for _, host := range []known.Name{known.Copilot, known.Cursor} {
+		e, err := adapter(t, host).Read(toolPayload(host, "Read", `{"path":"/a"}`, `"timestamp":"1","generation_id":"1"`), machine(nil, nil))
+		if err != nil || e.Intent(e.Calls[0]).ID != "" {
+			t.Errorf("%s: %+v (%v)", host, e, err)
 		}
 	}
 }
