@@ -31,7 +31,11 @@ func vsCodeTool(u *use) bool {
 	case "run_notebook_cell":
 		u.reading("filePath")
 	case "get_errors":
-		u.files("grep", protocol.Input{}, u.texts("filePaths")...)
+		if files := u.texts("filePaths"); len(files) > 0 {
+			u.files("read", protocol.Input{}, files...)
+		} else { // those that the editor has found in the workspace
+			u.list("")
+		}
 	case "create_file":
 		u.write("filePath", "content")
 	case "create_directory":
@@ -50,7 +54,7 @@ func vsCodeTool(u *use) bool {
 		u.list("path")
 	case "file_search":
 		u.find("", "query")
-	case "grep_search", "semantic_search":
+	case "grep_search":
 		vsCodeSearch(u)
 	case "fetch_webpage":
 		for _, url := range u.needList("urls") {
