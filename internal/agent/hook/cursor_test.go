@@ -70,3 +70,16 @@ func TestCursorsInstalledHookFailsClosed(t *testing.T) {
 		}
 	}
 }
+
+func TestCursorsGatesForOneToolAreJudged(t *testing.T) {
+	t.Parallel()
+	b := testbed.Serving(t, `{"extends": "balanced"}`)
+	for call, answer := range map[string]string{
+		`"beforeShellExecution","command":"git status"`:         `"allow"`,
+		`"beforeShellExecution","command":"cat .env"`:           `"deny"`,
+		`"beforeReadFile","file_path":"` + b.Project + `/.env"`: `"deny"`,
+	} {
+		payload := `{"conversation_id":"c","workspace_roots":["` + b.Project + `"],"hook_event_name":` + call + `}`
+		want(t, b.Feed(payload, "agent-shim", "hook", "cursor").Wait(), `"permission":`+answer)
+	}
+}

@@ -11,6 +11,10 @@ import (
 	"github.com/agent-authority/authority/protocol"
 )
 
+// cursorToolEvents are gates for one tool, whose arguments are the payload's own keys.
+// A hook that is set up by hand may listen to them in place of preToolUse.
+var cursorToolEvents = map[string]string{"beforeShellExecution": "Shell", "beforeReadFile": "Read"}
+
 func readCursor(e *Event, p object, m Machine) error {
 	// A user's hook is not run in the project, and most payloads have no cwd.
 	e.StartDir = cmp.Or(append(get[[]string](p, "workspace_roots"), m.Getenv("CURSOR_PROJECT_DIR"), p.text("cwd"), m.Getenv("HOME"))...)

@@ -155,6 +155,9 @@ func (a Adapter) Read(payload []byte, m Machine) (Event, error) {
 	}
 	guest := a.guestIn(p)
 	a = a.or(guest)
+	if tool := cursorToolEvents[p.text(eventKey)]; tool != "" {
+		p[eventKey], p["tool_name"], p["tool_input"] = encode("preToolUse"), encode(tool), payload
+	}
 	e := a.event(p.text(eventKey))
 	e.guest = guest
 	switch {
