@@ -170,7 +170,7 @@ func (c *command) add(e Effect) {
 	if !c.spend(1) {
 		return
 	}
-	e.By, e.Guess, e.Away = c.run, e.Guess || c.guess, c.away != ""
+	e.By, e.Args, e.Guess, e.Away = c.run, c.args, e.Guess || c.guess, c.away != ""
 	switch {
 	case !e.Away, e.Kind == protocol.DropsData, e.Kind == protocol.Publishes, e.Kind == protocol.PrintsSecret, e.Kind == protocol.Reaches:
 	case e.Kind == Trips, e.Kind == Names:

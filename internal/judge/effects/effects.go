@@ -52,6 +52,8 @@ type Effect struct {
 	// By is the command that has the effect. It is nil for a tool that is no shell,
 	// and for a redirect of several commands.
 	By *Run
+	// Args are the arguments with which By has it.
+	Args []programs.Arg
 }
 
 // File is the target of an effect on a path.
