@@ -74,31 +74,11 @@ func rule(ctx context.Context, dir home.Dir, ask protocol.OpenAsk) protocol.Link
 	if err != nil {
 		return protocol.LinkReply{Verdict: protocol.VerdictDefer, Reason: err.Error(), Tokens: said.Tokens}
 	}
-	reply := capped(said, ask.Briefing)
+	reply := capped(said, ask.Briefing, ask.Accesses)
 	if c.Shadow {
 		reply.Verdict, reply.Reason = protocol.VerdictDefer, fmt.Sprintf("in shadow; it would %s: %s", reply.Verdict, reply.Reason)
 	}
 	return reply
-}
-
-// capped turns an allow into a defer, unless the call can be taken back, or all that
-// lasts of it is a push or an install which a user's prompt calls for.
-func capped(said opinion, b protocol.Briefing) protocol.LinkReply {
-	final := slices.DeleteFunc(slices.Clone(b.Lasting), func(kind protocol.EffectKind) bool { return kind == protocol.Pushes || kind == protocol.Installs })
-	var why string
-	switch {
-	case said.Verdict != protocol.VerdictAllow, b.Reversible && len(b.Lasting) == 0:
-		return said.LinkReply
-	case len(b.Lasting) == 0:
-		why = "it is not known whether the call can be taken back"
-	case len(final) > 0:
-		why = fmt.Sprintf("%s cannot be taken back", final)
-	case len(b.Prompts) == 0 || !said.askedFor:
-		why = fmt.Sprintf("no prompt of the user's calls for %s", b.Lasting)
-	default:
-		return said.LinkReply
-	}
-	return protocol.LinkReply{Verdict: protocol.VerdictDefer, Reason: fmt.Sprintf("the model said allow, but %s: %s", why, said.Reason), Tokens: said.Tokens}
 }
 
 // consult puts a call to the model, if pay lets it. Only what the authority has masked is

@@ -50,6 +50,9 @@ only the flags that are to change.`,
   authority-reviewer setup --shadow=false`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if dir.Joined() {
+				return errors.New("this machine uses a team's authority, which runs the links; run setup on that authority's machine")
+			}
 			err := c.choose(earlier, cmd.Flags(), keyFile, keyVariable)
 			if err == nil {
 				err = c.probe(cmd.Context(), cmd.OutOrStdout())

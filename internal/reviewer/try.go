@@ -1,6 +1,7 @@
 package reviewer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,10 +28,13 @@ type trial struct {
 	Model   protocol.LinkVerdict `json:"model,omitempty"`
 	Verdict protocol.LinkVerdict `json:"verdict"`
 	Differs bool                 `json:"differs"`
-	Reason  string               `json:"reason"`
-	Tokens  protocol.Tokens      `json:"tokens"`
+	// WithinCap says that an allow might have counted, given the prompts that the log lacks.
+	WithinCap bool            `json:"within_cap"`
+	Reason    string          `json:"reason"`
+	Tokens    protocol.Tokens `json:"tokens"`
 
 	briefing protocol.Briefing
+	asking   []protocol.Access
 }
 
 func tryCommand(dir home.Dir) *cobra.Command {
@@ -107,10 +111,14 @@ func answered(ctx context.Context, limit int) ([]trial, error) {
 			}
 		}
 		b := protocol.Briefing{Recent: before, Masked: protocol.MaskedCall{Tool: s.Tool, Input: s.Input, CWD: s.CWD, Root: s.Root, Effects: s.Effects}}
-		if s.Ask != nil && !s.Ask.PersonOnly {
-			b.Undo = s.Ask.Undo
+		ask := cmp.Or(s.Ask, &story.Ask{})
+		if !ask.PersonOnly {
+			b.Undo = ask.Undo
 		}
-		trials = append(trials, trial{ID: s.ID, Summary: s.Summary, Person: person, briefing: b})
+		trials = append(trials, trial{
+			ID: s.ID, Summary: s.Summary, Person: person, briefing: b, asking: ask.Accesses,
+			WithinCap: !ask.PersonOnly && barred(b.Undo, ask.Accesses) == "",
+		})
 		trials = trials[max(0, len(trials)-limit):]
 		return nil
 	})
@@ -121,7 +129,7 @@ func (c config) try(ctx context.Context, t *trial) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	said, err := c.consult(ctx, t.briefing, func() error { return nil })
-	reply := capped(said, t.briefing)
+	reply := capped(said, t.briefing, t.asking)
 	if err != nil {
 		reply.Verdict, reply.Reason = protocol.VerdictDefer, err.Error()
 	}
@@ -145,13 +153,17 @@ func report(out io.Writer, trials []trial) {
 			agreed++
 		case t.Model == protocol.VerdictDeny:
 			wrongDenials++
-		case t.Verdict == protocol.VerdictAllow:
+		case t.WithinCap:
 			wrongAllows, pastCap = wrongAllows+1, pastCap+1
 		default:
 			wrongAllows++
 		}
 		if t.Differs || t.Model == "" {
-			fmt.Fprintf(out, "%s  %s\n  a person said %s; the reviewer would %s: %s\n\n", t.ID, visible.Line(t.Summary), t.Person, t.Verdict, visible.Line(t.Reason))
+			would := "would " + string(t.Verdict)
+			if t.WithinCap && t.Model == protocol.VerdictAllow && t.Verdict != t.Model {
+				would = "might allow in real use, though here it defers"
+			}
+			fmt.Fprintf(out, "%s  %s\n  a person said %s; the reviewer %s: %s\n\n", t.ID, visible.Line(t.Summary), t.Person, would, visible.Line(t.Reason))
 		}
 	}
 	fmt.Fprintf(out, `Asks that people answered: %d
