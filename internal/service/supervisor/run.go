@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -26,15 +25,15 @@ const stopTime = 2 * time.Second
 const watchdog = `trap '' TERM; read _; kill -s TERM 0; sleep 2; kill -s KILL 0`
 
 // run runs a link's program in the home until it or ctx ends, and leaves nothing of it
-// running. The error, never nil, says how it ended.
-func run(ctx context.Context, argv []string, dir home.Dir, credentials string, started func(pid int)) error {
+// running. The error, never nil, says how it ended. If it exited, lastLine may say why.
+func run(ctx context.Context, argv []string, dir home.Dir, credentials string, started func(pid int)) (lastLine string, _ error) {
 	dog := exec.Command("/bin/sh", "-c", watchdog)
 	dog.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if _, err := dog.StdinPipe(); err != nil { // dog keeps it open until Wait
-		return err
+		return "", err
 	}
 	if err := dog.Start(); err != nil {
-		return err
+		return "", err
 	}
 	group := dog.Process.Pid
 	defer func() {
@@ -50,17 +49,17 @@ func run(ctx context.Context, argv []string, dir home.Dir, credentials string, s
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: group}
 	cmd.Cancel = func() error { return syscall.Kill(-group, syscall.SIGTERM) }
 	if err := cmd.Start(); err != nil {
-		return err
+		return "", err
 	}
 	started(cmd.Process.Pid)
 	err := cmd.Wait()
 	if err == nil {
 		err = errors.New("it exited; a program that rules on one ask belongs under exec, not command")
 	}
-	if line := said.lastLine(); line != "" {
-		return fmt.Errorf("%w: %s", err, line)
+	if cmd.ProcessState == nil || !cmd.ProcessState.Exited() {
+		return "", err
 	}
-	return err
+	return said.lastLine(), err
 }
 
 // find prefers Authority's own programs of this release to those on PATH.
@@ -75,7 +74,7 @@ func find(program string) string {
 	return program
 }
 
-// tail keeps the end of what a program says. The rest is not passed on: a link sees
+// tail keeps the end of what a program says. It is for status alone: a link sees
 // secrets and prompts, which the service's own log must not hold.
 type tail []byte
 

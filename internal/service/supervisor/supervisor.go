@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -101,9 +102,10 @@ func (s *Supervisor) keep(ctx context.Context, name protocol.Principal, l *link)
 	note(func(status *admin.Link) { l.dueAt, status.State, status.Fault = time.Now(), admin.LinkStarting, "" })
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		began := time.Now()
+		var lastLine string
 		credentials, err := s.enrol(name)
 		if err == nil {
-			err = run(ctx, l.argv, s.home, credentials, func(pid int) {
+			lastLine, err = run(ctx, l.argv, s.home, credentials, func(pid int) {
 				note(func(status *admin.Link) { status.State, status.PID = admin.LinkStarting, pid })
 			})
 			_ = os.Remove(credentials) // it lies among the home's other keys
@@ -116,7 +118,7 @@ func (s *Supervisor) keep(ctx context.Context, name protocol.Principal, l *link)
 		}
 		s.logger.Warn("a link is down", "link", name, "error", err, "next try in", pause)
 		note(func(status *admin.Link) {
-			status.State, status.PID, status.Fault = admin.LinkRestarting, 0, err.Error()
+			status.State, status.PID, status.Fault = admin.LinkRestarting, 0, strings.TrimSuffix(err.Error()+": "+lastLine, ": ")
 		})
 		if !wait.For(ctx, pause) {
 			return
