@@ -116,8 +116,8 @@ func (d *Desk) show(a *ask, link protocol.Principal) (shown protocol.OpenAsk, li
 		return protocol.OpenAsk{}, nil, false
 	}
 	if link != "" {
-		d.memory.recall(&shown.Briefing, line, link)
-		call.Brief(&shown)
+		secrets := d.memory.recall(&shown.Briefing, line, link)
+		d.decider.Brief(&shown, call, secrets)
 	}
 	return shown, line, true
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"sync"
 	"time"
-	"unicode"
 
 	"github.com/agent-authority/authority/internal/events"
 	"github.com/agent-authority/authority/internal/ledger"
@@ -19,6 +18,9 @@ const (
 	maxSessions = 1000
 	// promptLength is in characters.
 	promptLength = 4000
+	// A session keeps maxSecrets of its prompts' secrets, each of at most secretBytes.
+	maxSecrets  = 64
+	secretBytes = 512
 )
 
 // memory holds what links are told of sessions, and counts their verdicts. It is
@@ -36,6 +38,8 @@ type memory struct {
 
 type remembered struct {
 	prompts []protocol.Prompt
+	// secrets are those that were masked in its prompts. An agent uses one without its name.
+	secrets []string
 	// scheduled says that it has called a tool by which it can prompt itself.
 	scheduled bool
 	recent    []protocol.RecentCall
@@ -70,11 +74,17 @@ func (d *Desk) Prompt(by projection.Principal, p protocol.PromptRequest) (protoc
 	if err != nil || !users {
 		return protocol.PromptsWanted{}, err
 	}
-	text := shortened(d.decider.Mask(strings.TrimSpace(p.Text)))
+	text, secrets := d.decider.Mask(strings.TrimSpace(p.Text))
+	text = shortened(text)
 	m := &d.memory
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	s := m.use(ref)
+	for _, secret := range secrets {
+		if len(secret) <= secretBytes && !slices.Contains(s.secrets, secret) {
+			s.secrets = last(append(s.secrets, secret), maxSecrets)
+		}
+	}
 	switch {
 	case text == "", p.ID != "" && slices.ContainsFunc(s.prompts, func(held protocol.Prompt) bool { return held.ID == p.ID }):
 	case p.Unproven && s.scheduled:
@@ -169,22 +179,26 @@ func (m *memory) note(e *events.Event) {
 }
 
 // recall fills in what link is told of the first session of line. The prompts are
-// those of the highest session that has any.
-func (m *memory) recall(b *protocol.Briefing, line projection.Lineage, link protocol.Principal) {
+// those of the highest session that has any. It returns the secrets of their prompts.
+func (m *memory) recall(b *protocol.Briefing, line projection.Lineage, link protocol.Principal) (secrets []string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for i, ref := range line {
 		s := m.sessions[ref]
-		if s != nil && i == 0 {
+		if s == nil {
+			continue
+		}
+		if secrets = append(secrets, s.secrets...); i == 0 {
 			b.Recent, b.Denials = slices.Clone(s.recent), s.denials[link]
 		}
-		if s != nil && len(s.prompts) > 0 {
+		if len(s.prompts) > 0 {
 			b.Prompts = nil
 			for _, prompt := range m.use(ref).prompts {
 				b.Prompts = append(b.Prompts, prompt.Text)
 			}
 		}
 	}
+	return secrets
 }
 
 // Verdicts counts a link's verdicts since the desk was made.
@@ -194,46 +208,4 @@ func (d *Desk) Verdicts(link protocol.Principal) map[protocol.LinkVerdict]int {
 	counts := map[protocol.LinkVerdict]int{protocol.VerdictAllow: 0, protocol.VerdictDeny: 0, protocol.VerdictDefer: 0}
 	maps.Copy(counts, d.memory.verdicts[link])
 	return counts
-}
-
-// withoutQuotes returns a link's reason, which is logged, without what it quotes of
-// the prompts: any four words in a row, or the whole of a shorter prompt that is more
-// than a "yes".
-func withoutQuotes(reason string, prompts []string) string {
-	const run, shortest = 4, 12
-	words := strings.Fields(reason)
-	said, quoted := bare(words), make([]bool, len(words))
-	for _, prompt := range prompts {
-		typed := bare(strings.Fields(prompt))
-		n, runs := min(run, len(typed)), map[string]bool{}
-		for i := 0; len(prompt) >= shortest && i+n <= len(typed); i++ {
-			runs[strings.Join(typed[i:i+n], " ")] = true
-		}
-		for i := 0; i+n <= len(said); i++ {
-			if runs[strings.Join(said[i:i+n], " ")] {
-				copy(quoted[i:], slices.Repeat([]bool{true}, n))
-			}
-		}
-	}
-	if !slices.Contains(quoted, true) {
-		return reason
-	}
-	var kept []string
-	for i, word := range words {
-		if !quoted[i] {
-			kept = append(kept, word)
-		} else if i == 0 || !quoted[i-1] {
-			kept = append(kept, "[the user's words]")
-		}
-	}
-	return strings.Join(kept, " ")
-}
-
-// bare returns words in lower case, without the marks around them.
-func bare(words []string) []string {
-	bared := make([]string, len(words))
-	for i, word := range words {
-		bared[i] = strings.ToLower(strings.TrimFunc(word, func(r rune) bool { return unicode.IsPunct(r) || unicode.IsSymbol(r) }))
-	}
-	return bared
 }

@@ -26,7 +26,7 @@ func TestAVerdictIsLoggedWithItsReasonAndTokens(t *testing.T) {
 		typed(r.Bed, "s", "Push it when the tests pass. Use API_TOKEN="+secret)
 		r.Ask(r.Bash("s", "npm test"))
 		r.says("allow", `The user said "push it when the tests pass", and they ran.`)
-		r.want("s", "GITHUB_TOKEN="+secret+" git push origin main", allowed, "The user said [the user's words] and they ran.")
+		r.want("s", "GITHUB_TOKEN="+secret+" git push origin main", allowed, `The user said "[the user's words]", and they ran.`)
 
 		sent := r.heard()[1]
 		if !strings.Contains(sent.system, "Never on Fridays") || strings.Contains(sent.system, "git push") || strings.Contains(sent.system+sent.data, secret) {

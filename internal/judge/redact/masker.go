@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"slices"
 	"strings"
 	"sync"
 
@@ -16,7 +17,7 @@ type Masker struct {
 	catalogue  *programs.Catalogue
 	learnt     *learnt
 	quotations quotations
-	// seen, if set, is told each secret. Such a Masker never leaves Key.Call.
+	// seen, if set, is told each secret. Such a Masker never leaves this package.
 	seen func(secret string)
 	// recalled, if set, maps each long text that was masked to its result.
 	recalled *sync.Map
@@ -25,6 +26,23 @@ type Masker struct {
 // Masker returns a Masker that knows secrets by their names and shapes, and by
 // the built-in catalogue.
 func (k Key) Masker() *Masker { return &Masker{key: k, catalogue: programs.Builtin()} }
+
+// Learn returns text masked, and the secrets that it held.
+func (k Key) Learn(text string) (masked string, secrets []string) {
+	learner := k.Masker()
+	learner.seen = func(secret string) { secrets = append(secrets, strings.Clone(secret)) }
+	learner.Text(text)
+	return k.Knowing(secrets).Text(text), secrets
+}
+
+// Knowing returns a Masker that also knows these secrets, wherever they turn up.
+func (k Key) Knowing(secrets []string) *Masker {
+	m := k.Masker()
+	if len(secrets) > 0 {
+		m.learnt = newLearnt(slices.Clone(secrets))
+	}
+	return m
+}
 
 // maxPasses bounds the search for a text that masking no longer changes. A
 // marker can make a text parse that did not, so one pass is not always enough.

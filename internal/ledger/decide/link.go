@@ -31,14 +31,17 @@ func (c LinkKey) decide(t *turn) error {
 	return nil
 }
 
-// Brief adds to an ask what only the examined call knows. It masks the prompts again,
-// since the call may show a word of theirs to be a secret.
-func (c *ExaminedIntent) Brief(ask *protocol.OpenAsk) {
+// Brief adds to an ask what only the examined call knows. The call may show a word of
+// a prompt or of an earlier call to be a secret, and so may the prompts of the call: typed
+// has their secrets.
+func (d *Decider) Brief(ask *protocol.OpenAsk, c *ExaminedIntent, typed []string) {
 	in := &c.received.Intent
 	effects, _ := redact.Value(c.masker, slices.Clone(ask.Effects))
 	ask.Undo, ask.Masked = c.found.Undo(), protocol.MaskedCall{Tool: in.Tool, Input: in.Input, CWD: in.CWD, Root: in.Root, Effects: effects}
-	for i, prompt := range ask.Prompts {
-		ask.Prompts[i] = c.masker.Text(prompt)
+	ask.Prompts, _ = redact.Value(c.masker, ask.Prompts)
+	ask.Recent, _ = redact.Value(c.masker, ask.Recent)
+	if len(typed) > 0 {
+		ask.Briefing, _ = redact.Value(d.key.Knowing(typed), ask.Briefing)
 	}
 }
 
@@ -64,5 +67,5 @@ func (d *Decider) Prompted(s *projection.State, by projection.Principal, r proto
 	}), err
 }
 
-// Mask returns a text without the secrets that are known by their names and shapes.
-func (d *Decider) Mask(text string) string { return d.masker.Text(text) }
+// Mask returns a text without the secrets that are known by their names and shapes, and those.
+func (d *Decider) Mask(text string) (masked string, secrets []string) { return d.key.Learn(text) }
