@@ -2,8 +2,10 @@ package judge_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
+	"github.com/agent-authority/authority/config"
 	"github.com/agent-authority/authority/internal/ruleset"
 	"github.com/agent-authority/authority/protocol"
 )
@@ -43,6 +45,20 @@ func TestEveryRuleGivesItsApprovers(t *testing.T) {
 	} {
 		if v := w.examine(t, w.bash(command)).Verdict(armed); v.Action != protocol.Ask || protocol.AllOf(v.Approvers) != want {
 			t.Errorf("%q: got %s by %q, want %q", command, v.Action, protocol.AllOf(v.Approvers), want)
+		}
+	}
+}
+
+func TestAHiddenReleaseHasTheApproversOfARelease(t *testing.T) {
+	starter, _ := config.Preset(config.DefaultPreset)
+	w := withWork(t, scopes{"global": starter.Policy, "managed": strings.NewReplacer(
+		`"publishes": "ask"`, `"publishes": {"action": "ask", "approvers": ["a"]}`,
+		`"*gem push*": "ask"`, `"*gem push*": {"action": "ask", "approvers": ["b"]}, "*mytool*": "ask"`,
+	).Replace(starter.Managed)})
+	for hidden, want := range map[string]string{"npm publish": "a", "git push --force": "a", "gem push x": "b", "mytool": ""} {
+		v := w.examine(t, w.bash(`awk 'BEGIN{system("`+hidden+`")}'`)).Verdict(armed)
+		if v.Action != protocol.Ask || protocol.AllOf(v.Approvers) != want {
+			t.Errorf("%q: got %s by %q, want %q", hidden, v.Action, protocol.AllOf(v.Approvers), want)
 		}
 	}
 }

@@ -39,6 +39,7 @@ func Managed(home string, file *File) *Set {
 			rules = append(rules, entry.Rules...)
 		}
 	}
+	shareApprovers(s.FindEffect(protocol.Publishes, Target{Values: []Value{{Text: catchAll}}}), rules)
 	s.build(rules)
 	return s
 }

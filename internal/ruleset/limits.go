@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agent-authority/authority/config"
 	"github.com/agent-authority/authority/internal/base/duration"
 	"github.com/agent-authority/authority/internal/base/jsonc"
 	"github.com/agent-authority/authority/protocol"
@@ -170,6 +171,25 @@ func people(m jsonc.Member) (list []protocol.Principal, f *fault) {
 		return nil, faultf(m.Value.Offset, `"approvers" names nobody; to forbid the call, write "deny"`)
 	}
 	return list, nil
+}
+
+// shareApprovers gives the approvers of the rule for publishing, which may be nil, to
+// the starter's asks under "opaque" that name none. Those stand for a release in a
+// command that cannot be read, which its own developer could otherwise allow.
+func shareApprovers(publishing *Rule, rules []Rule) {
+	if publishing == nil || publishing.Approvers == nil {
+		return
+	}
+	starter, _ := config.Preset(config.DefaultPreset) // there is such a preset
+	standIns := Parse(Source{Scope: protocol.OriginManaged, Text: starter.Managed}).Rules()
+	for i, rule := range rules {
+		same := func(r Rule) bool {
+			return r.Surface == rule.Surface && r.Pattern == rule.Pattern && r.Action == rule.Action
+		}
+		if rule.Approvers == nil && slices.ContainsFunc(standIns, same) {
+			rules[i].Approvers = publishing.Approvers
+		}
+	}
 }
 
 // WithApprovers returns list, and after it those of the rule's approvers that it lacks.
