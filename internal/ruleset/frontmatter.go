@@ -47,6 +47,7 @@ func (p *parser) agent(text string) {
 	}
 	root := outline(text[:start-1+end])
 	top := respell(root, []string{"permission", "effects"})
+	p.fail(p.strayLimits(top))
 	if effects := top.Get("effects"); effects != nil && effects.Kind == jsonc.Object {
 		p.effects(effects)
 	} else if effects != nil && inBraces(effects) {

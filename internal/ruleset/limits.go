@@ -3,6 +3,7 @@ package ruleset
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -55,6 +56,19 @@ func (p *parser) onlyManaged(m jsonc.Member) *fault {
 		return nil
 	}
 	return faultf(m.Offset, "%s belongs in the authority's managed.json, and holds nowhere else", quote(m.Key))
+}
+
+// strayLimits refuses "limits" in an agent's frontmatter. With none of our keys in it, it is some host's own.
+func (p *parser) strayLimits(top *jsonc.Node) *fault {
+	for _, m := range top.Members {
+		ours := func(key string) bool {
+			return respell(m.Value, limitKeys).Get(key) != nil || inBraces(m.Value) && regexp.MustCompile(`(?i)\b`+key+`\W*:`).MatchString(m.Value.Text)
+		}
+		if strings.EqualFold(m.Key, "limits") && slices.ContainsFunc(limitKeys, ours) {
+			return p.onlyManaged(m)
+		}
+	}
+	return nil
 }
 
 // givenOnce refuses a second value for any of keys, which would drop the first unnoticed.

@@ -43,6 +43,8 @@ func TestLimitsBelongInTheManagedFile(t *testing.T) {
 		{Scope: protocol.OriginProject, Text: `{"permission": {"bash": {"x": {"action": "ask", "secondPerson": true}}}}`},
 		{Scope: protocol.OriginPersonal, Text: `{"effects": {"pushes": {"action": "ask", "approvers": ["a"]}}}`},
 		{Scope: protocol.OriginAgent, Agent: "a", Text: "---\neffects:\n  pushes:\n    action: ask\n    approvers: lead\n---\n"},
+		{Scope: protocol.OriginAgent, Agent: "a", Text: "---\nlimits:\n  window: 4h\n---\n"},
+		{Scope: protocol.OriginProjectAgent, Agent: "a", Text: "---\nLimits: {neverCover: [pushes]}\n---\n"},
 	} {
 		if f := ruleset.Parse(src); f.Err == nil || !strings.Contains(f.Err.Error(), "belongs in the authority's managed.json") {
 			t.Errorf("%s: got %v", src.Text, f.Err)
@@ -54,5 +56,13 @@ func TestAPatternMayBeCalledApprovers(t *testing.T) {
 	f := ruleset.Parse(ruleset.Source{Scope: protocol.OriginGlobal, Text: `{"permission": {"skill": {"action": "ask", "approvers": "deny"}}}`})
 	if rules := f.Rules(); len(rules) != 2 || rules[1].Pattern != "approvers" || rules[1].Action != protocol.Deny {
 		t.Errorf("got %+v, %v", rules, f.Err)
+	}
+}
+
+func TestAHostMayHaveLimitsOfItsOwn(t *testing.T) {
+	for _, block := range []string{"limits:\n  turns: 5", "limits: {context_window: 5}"} {
+		if f := ruleset.Parse(ruleset.Source{Scope: protocol.OriginAgent, Agent: "a", Text: "---\n" + block + "\n---\n"}); f.Err != nil {
+			t.Errorf("%s: %v", block, f.Err)
+		}
 	}
 }
