@@ -142,6 +142,11 @@ func TestSlackGetsTheMaskedCallAsText(t *testing.T) {
 	equal(t, m.Summary, "An agent is waiting for you")
 	equal(t, m.Buttons["allow"], m.Buttons["deny"])
 
+	outside := b.Bash("s", "ls unconfined")
+	outside.Unsandboxed = true
+	b.Asking(outside)
+	says(t, slack.Await("", "ls unconfined").Text, "It leaves the sandbox")
+
 	write := b.Bash("s", "")
 	write.Tool, write.Input = "write", protocol.TextInput("path", "/opt/written")
 	write.Input.SetText("content", "text")
@@ -150,6 +155,9 @@ func TestSlackGetsTheMaskedCallAsText(t *testing.T) {
 		"origin tall":   b.Bash("s", "git push origin tall"+strings.Repeat("\ntrue", 50)),
 		"origin fed":    b.Bash("s", "git push origin fed; cat > notes <<END\ntext\nEND"),
 		"origin masked": b.Bash("s", "git push origin masked; TOKEN=build42build rm -r build42build"),
+		"origin named":  b.Bash("s", "TOKEN=production; kubectl delete ns $TOKEN; git push origin named"),
+		"origin twice":  b.Bash("s", "git push origin twice; TOKEN=production7 kubectl delete ns production7"),
+		"origin code":   b.Bash("s", `git push origin code; python3 -c 'exec(dict(password="import shutil").popitem()[1])'`),
 		"/opt/written":  write,
 	} {
 		asking := b.Asking(call)

@@ -2,11 +2,13 @@ package chat
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/agent-authority/authority/internal/base/visible"
 	"github.com/agent-authority/authority/internal/conn/askview"
+	"github.com/agent-authority/authority/internal/ruleset"
 	"github.com/agent-authority/authority/protocol"
 )
 
@@ -35,6 +37,23 @@ type space struct{ bytes, lines int }
 // leftOut finds what the log keeps in place of a file's contents, a long text or a heredoc.
 var leftOut = regexp.MustCompile(`"\$(digest|preview)"|CONTENTS-\d+-bytes-`)
 
+// masked finds what stands for a secret, and the name of any variable that is set to it.
+var masked = regexp.MustCompile(`(?:(\w+)["']?\s*=\s*["']?)?(REDACTED-\w+)`)
+
+// hidesMore reports whether what is masked in the text of a call may be more than a
+// secret. The agent chooses what looks like one, and could so hide code or an operand.
+func hidesMore(ask protocol.OpenAsk, call string) bool {
+	runsText := slices.ContainsFunc(ask.Effects, func(e protocol.Effect) bool { return e.Kind == protocol.RunsInline }) || asksAbout(ask, ruleset.Opaque)
+	return slices.ContainsFunc(masked.FindAllStringSubmatch(call, -1), func(found []string) bool {
+		name, mark := found[1], found[2]
+		return runsText || strings.Count(call, mark) > 1 || name != "" && len(regexp.MustCompile(`\b`+name+`\b`).FindAllString(call, 2)) > 1
+	})
+}
+
+func asksAbout(ask protocol.OpenAsk, surface protocol.Surface) bool {
+	return slices.ContainsFunc(ask.Accesses, func(a protocol.Access) bool { return a.Surface == surface })
+}
+
 // cardOf lays out the log's copy of an ask. Each line of the call starts with a
 // mark, so none can pass for a line about its effects or its asker.
 func cardOf(ask protocol.OpenAsk, room space, link string) card {
@@ -46,9 +65,15 @@ func cardOf(ask protocol.OpenAsk, room space, link string) card {
 		// The log clips a long target, and masks one that the call also passes off as a secret.
 		c.Whole = c.Whole && !strings.HasSuffix(effect.Target, "…") && !strings.Contains(effect.Target, "REDACTED-")
 	}
+	if asksAbout(ask, ruleset.Sandbox) { // the call's arguments need not show it
+		lines = append(lines, "It leaves the sandbox")
+	}
+	start := len(lines)
 	for _, line := range view.Body {
 		lines = append(lines, line.Kind.Mark()+" "+line.Text)
 	}
+	call := strings.Join(lines[start:], "\n")
+	c.Whole = c.Whole && len(call) <= room.bytes && !hidesMore(ask, call)
 	for _, raw := range ask.Input {
 		c.Whole = c.Whole && !leftOut.Match(raw)
 	}
