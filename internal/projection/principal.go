@@ -14,6 +14,8 @@ import (
 type Principal struct {
 	events.PrincipalAdded
 	AddedAt time.Time
+	// AddedBy is the operator that made its key, or invited its person.
+	AddedBy protocol.Principal
 	// OwnExpiry is ExpiresAt before that of the agent that it was made for cuts it short.
 	OwnExpiry time.Time
 	Revoked   bool
@@ -84,6 +86,14 @@ func (ps Principals) ByKey(key string) (Principal, bool) {
 		}
 	}
 	return Principal{}, false
+}
+
+// maker returns by or, if that is an invitation, the operator that made it.
+func (ps Principals) maker(by protocol.Principal) protocol.Principal {
+	if ps[by].Role == protocol.RoleInvitation {
+		return ps[by].AddedBy
+	}
+	return by
 }
 
 func (ps Principals) with(p Principal) Principals {

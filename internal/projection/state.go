@@ -109,7 +109,7 @@ func (s *State) Apply(e events.Verified) error {
 	case events.YoloDisarmed:
 		s.disarm(&e.Envelope, data)
 	case events.PrincipalAdded:
-		s.Principals = s.Principals.with(Principal{PrincipalAdded: data, AddedAt: e.At, OwnExpiry: data.ExpiresAt})
+		s.Principals = s.Principals.with(Principal{PrincipalAdded: data, AddedAt: e.At, AddedBy: s.Principals.maker(e.Principal), OwnExpiry: data.ExpiresAt})
 	case events.PrincipalRenewed:
 		s.Principals = s.Principals.renewed(data, e.At)
 	case events.PrincipalChanged:

@@ -60,7 +60,7 @@ func SessionsOf(s *projection.State, p projection.Principal, now time.Time) []Se
 // PrincipalOf describes a principal, but for when it was last seen.
 func PrincipalOf(p projection.Principal) Principal {
 	return Principal{
-		Name: p.Name, Role: p.Role, For: p.For, DelegateOf: p.DelegateOf, AddedAt: p.AddedAt, ExpiresAt: p.ExpiresAt, Revoked: p.Revoked,
+		Name: p.Name, Role: p.Role, For: p.For, DelegateOf: p.DelegateOf, AddedAt: p.AddedAt, AddedBy: p.AddedBy, ExpiresAt: p.ExpiresAt, Revoked: p.Revoked,
 		Person: p.Person, LifeMS: p.LifeMS, Unattended: p.Unattended,
 	}
 }

@@ -285,6 +285,8 @@ type Principal struct {
 	ExpiresAt  time.Time          `json:"expires_at,omitzero"`
 	LastSeen   time.Time          `json:"last_seen,omitzero"`
 	Revoked    bool               `json:"revoked"`
+	// AddedBy is the operator that made its key, or invited its person.
+	AddedBy protocol.Principal `json:"added_by,omitempty"`
 	// The rest are those of events.PrincipalAdded.
 	Person     protocol.Principal `json:"person,omitempty"`
 	LifeMS     int64              `json:"life_ms,omitempty"`

@@ -37,13 +37,17 @@ func (c Invite) decide(t *turn) (err error) {
 	if invitation.ExpiresAt, err = t.after(c.ForMS); err != nil {
 		return err
 	}
-	for _, name := range slices.Sorted(maps.Keys(t.state.Principals)) {
-		if p := t.state.Principals[name]; p.Role == protocol.RoleInvitation && p.Person == c.Person && p.Live(t.now) {
-			t.add(events.Subject{Principal: c.By}, events.PrincipalRevoked{Name: name})
-		}
-	}
+	t.endInvitations(c.By, func(p projection.Principal) bool { return p.Person == c.Person })
 	t.add(events.Subject{Principal: c.By}, invitation)
 	return nil
+}
+
+func (t *turn) endInvitations(by protocol.Principal, chosen func(projection.Principal) bool) {
+	for _, name := range slices.Sorted(maps.Keys(t.state.Principals)) {
+		if p := t.state.Principals[name]; p.Role == protocol.RoleInvitation && p.Live(t.now) && chosen(p) {
+			t.add(events.Subject{Principal: by}, events.PrincipalRevoked{Name: name})
+		}
+	}
 }
 
 func (c Invite) check(t *turn) error {

@@ -126,7 +126,8 @@ func (c ChangePrincipal) decide(t *turn) error {
 }
 
 // RevokePrincipal ends a principal, with its sessions, its projects' grants and
-// the operators that were made for it. A person's name ends their invitation too.
+// the operators that were made for it. A person's name ends their invitation too,
+// and a lead's the invitations that they made, by which a thief could come back.
 type RevokePrincipal struct{ By, Name protocol.Principal }
 
 func (c RevokePrincipal) decide(t *turn) error {
@@ -145,6 +146,7 @@ func (c RevokePrincipal) decide(t *turn) error {
 		return nil
 	}
 	t.add(events.Subject{Principal: c.By}, events.PrincipalRevoked{Name: c.Name})
+	t.endInvitations(c.By, func(p projection.Principal) bool { return t.state.Principals[p.AddedBy].EndsWith(c.Name) })
 	c.endRights(t)
 	return nil
 }

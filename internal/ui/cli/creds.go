@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -121,6 +122,10 @@ type revokedPrincipal struct {
 	Person bool `json:"person,omitempty"`
 	// Delegates are agents in their own right, and go on.
 	Delegates []protocol.Principal `json:"delegates,omitempty"`
+	// Uninvited are the people whose unused codes Name had made, which end with it.
+	Uninvited []protocol.Principal `json:"uninvited,omitempty"`
+	// Admitted are the others that Name has made or invited, who go on.
+	Admitted []protocol.Principal `json:"admitted,omitempty"`
 }
 
 func (a *app) credsRevokeCommand() *cobra.Command {
@@ -147,6 +152,12 @@ func (a *app) credsRevokeCommand() *cobra.Command {
 				for _, name := range done.Delegates {
 					a.printf("Its delegate %s is an agent in its own right, and goes on; `authority creds revoke %[1]s` ends it.\n", name)
 				}
+				for _, name := range done.Uninvited {
+					a.printf("The code that it made for %s has ended too; `authority invite %[1]s` makes another.\n", name)
+				}
+				for _, name := range done.Admitted {
+					a.printf("It let in %s, who goes on; `authority creds revoke %[1]s` ends that.\n", name)
+				}
 			})
 		},
 	}
@@ -159,13 +170,20 @@ func revokePrincipal(ctx context.Context, c *admin.Client, name protocol.Princip
 	if err != nil {
 		return done, err
 	}
+	ends := func(p admin.Principal) bool { return p.Name == name || p.Person == name }
 	for _, p := range principals {
+		admitted := !ends(p) && slices.ContainsFunc(principals, func(by admin.Principal) bool { return by.Name == p.AddedBy && ends(by) })
 		switch done.Person = done.Person || p.Person == name; {
 		case p.Revoked:
 		case p.For == name || p.Person == name && p.Role == protocol.RoleOperator:
 			done.Operators = append(done.Operators, p.Name)
 		case p.DelegateOf == name:
 			done.Delegates = append(done.Delegates, p.Name)
+		case !admitted:
+		case p.Role == protocol.RoleInvitation:
+			done.Uninvited = append(done.Uninvited, p.Person)
+		case p.Person == "" || p.Person == p.Name:
+			done.Admitted = append(done.Admitted, p.Name)
 		}
 	}
 	return done, c.RevokePrincipal(ctx, name)
