@@ -74,6 +74,9 @@ func (p *parser) configKey(m jsonc.Member) (f *fault) {
 		return p.limits(m)
 	case "extends":
 		settings.Extends, f = presetName(m)
+		if p.file.Source.Scope == protocol.OriginPersonal && settings.Extends == config.DefaultPreset {
+			settings.Extends = "" // a first start wrote it, and in a team the choice is the team's
+		}
 	case "programs":
 		settings.Programs, f = p.programs(m.Value)
 	case "$schema":

@@ -86,8 +86,7 @@ func (a *app) policyAdd(rule ruleset.Rule, project bool) error {
 		return errors.New(`"*" is the fallback, not a surface; set it in ` + paths[0])
 	}
 	file := policyfiles.InForce(scope, paths...)
-	joined := !project && a.home.Joined() // then the preset is the team's to choose
-	if file == nil && !project && !joined {
+	if file == nil && !project {
 		if _, err := policyfiles.Init(a.home, config.DefaultPreset, false); err != nil {
 			return err
 		}
@@ -123,7 +122,7 @@ func (a *app) policyAdd(rule ruleset.Rule, project bool) error {
 	if project && slices.ContainsFunc(edited.Rules(), func(r ruleset.Rule) bool { return r.Action == protocol.Allow }) {
 		added.Notes = append(added.Notes, "a project's allows count only after `authority policy trust`, which each edit needs again")
 	}
-	if joined && rule.Action == protocol.Allow {
+	if !project && a.home.Joined() && rule.Action == protocol.Allow {
 		added.Notes = append(added.Notes, "this machine has joined a team, so the rule only makes an exception to your own; a lead can loosen the team's policy")
 	}
 	added.Notes = append(added.Notes, a.limitsOf(rule, edited)...)

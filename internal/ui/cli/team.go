@@ -21,6 +21,7 @@ import (
 	"github.com/agent-authority/authority/internal/events"
 	"github.com/agent-authority/authority/internal/ledger/journal"
 	"github.com/agent-authority/authority/internal/service/cluster"
+	"github.com/agent-authority/authority/internal/service/policyfiles"
 	"github.com/agent-authority/authority/protocol"
 )
 
@@ -97,6 +98,12 @@ is stopped, and kept for "authority leave". Without CODE it is read from standar
 			}
 			if err := a.stopOwn(cmd.Context()); err != nil {
 				a.warnf("warning: nothing uses this machine's own authority now, but it could not be stopped: %v", err)
+			}
+			// A whole copy of a preset would ask about all that the team allows beyond it.
+			for _, u := range policyfiles.Upgrade(a.home, policyfiles.Once) {
+				for _, line := range u.Lines() {
+					a.warnf("note: %s", line)
+				}
 			}
 			a.warnOfVariables()
 			return show(a, you, func() { a.printJoined(you, invitation) })
@@ -181,7 +188,7 @@ func (a *app) printJoined(you admin.Principal, invitation creds.Invitation) {
 	a.printf("Your agents are %s, and as %s you answer for %s. The keys renew themselves, and lapse after %s unused.\n",
 		you.Person, you.Name, whose, new(spanFlag(time.Duration(you.LifeMS)*time.Millisecond)))
 	if _, err := os.Stat(a.home.Policy()); err == nil {
-		a.printf("%s now counts only where it is stricter than the team's policy.\n", visible.Line(a.home.Policy()))
+		a.printf("Your own rules in %s now count only where they are stricter than the team's.\n", visible.Line(a.home.Policy()))
 	}
 	a.printf(`
 Next:
