@@ -39,7 +39,7 @@ func (c *Case) reason(v *Verdict, deciding int) string {
 	if v.Action == protocol.Ask {
 		advice := k.advice(rule)
 		if barred := c.barred(k); v.Approvers != nil {
-			advice = "Only " + protocol.AllOf(v.Approvers) + " can approve it, each time."
+			advice = "It takes " + protocol.AllOf(v.Approvers) + " to approve it, each time."
 		} else if barred != nil && rule.Origin != protocol.OriginManaged {
 			advice = fmt.Sprintf("The user can approve it, each time: no grant or yolo window may cover %s.", barred.Kind)
 		}

@@ -2,7 +2,6 @@ package ruleset
 
 import (
 	"cmp"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -39,8 +38,12 @@ func (l Limits) String() string {
 	}
 	longest("window", l.WindowMS)
 	longest("grant", l.GrantMS)
-	if len(l.NeverCover) > 0 {
-		parts = append(parts, fmt.Sprint("no grant or window covers ", l.NeverCover))
+	var kinds []string
+	for _, kind := range l.NeverCover {
+		kinds = append(kinds, string(kind))
+	}
+	if kinds != nil {
+		parts = append(parts, "no grant or window covers "+strings.Join(kinds, " or "))
 	}
 	return strings.Join(parts, "; ")
 }

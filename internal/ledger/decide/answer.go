@@ -196,5 +196,5 @@ func FindAsk(s *projection.State, p projection.Principal, a protocol.Answer) (pr
 }
 
 func noAsk(id protocol.IntentID) error {
-	return fail.NotFound("no open ask has the id %.40q; see `authority asks`", id)
+	return fail.NotFound("no open ask has the id %.40q; it may be settled already: see `authority asks`", id)
 }

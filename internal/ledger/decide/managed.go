@@ -88,7 +88,7 @@ func (t *turn) waitsFor(j judged) []protocol.Principal {
 // unapproved is the reason for denying a call that none of its approvers is there for.
 func (t *turn) unapproved(j judged) string {
 	if people := t.waitsFor(j); people != nil {
-		return " It needs the approval of " + protocol.AnyOf(people) + ", who is not there, so it was not run. " +
+		return " Nobody is there to give the approval of " + protocol.AnyOf(people) + ", so it was not run. " +
 			"Do not look for another way to do it: carry on with other work, and tell the user."
 	}
 	return " It needs the approval of " + protocol.AllOf(j.verdict.Approvers) + ", and nobody with a live key is that, so it was not run. " +
