@@ -2,11 +2,12 @@ package ruleset
 
 import (
 	"cmp"
-	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/agent-authority/authority/config"
 	"github.com/agent-authority/authority/internal/base/duration"
 	"github.com/agent-authority/authority/internal/base/jsonc"
 	"github.com/agent-authority/authority/protocol"
@@ -37,8 +38,12 @@ func (l Limits) String() string {
 	}
 	longest("window", l.WindowMS)
 	longest("grant", l.GrantMS)
-	if len(l.NeverCover) > 0 {
-		parts = append(parts, fmt.Sprint("no grant or window covers ", l.NeverCover))
+	var kinds []string
+	for _, kind := range l.NeverCover {
+		kinds = append(kinds, string(kind))
+	}
+	if kinds != nil {
+		parts = append(parts, "no grant or window covers "+strings.Join(kinds, " or "))
 	}
 	return strings.Join(parts, "; ")
 }
@@ -54,6 +59,19 @@ func (p *parser) onlyManaged(m jsonc.Member) *fault {
 		return nil
 	}
 	return faultf(m.Offset, "%s belongs in the authority's managed.json, and holds nowhere else", quote(m.Key))
+}
+
+// strayLimits refuses "limits" in an agent's frontmatter. With none of our keys in it, it is some host's own.
+func (p *parser) strayLimits(top *jsonc.Node) *fault {
+	for _, m := range top.Members {
+		ours := func(key string) bool {
+			return respell(m.Value, limitKeys).Get(key) != nil || inBraces(m.Value) && regexp.MustCompile(`(?i)\b`+key+`\W*:`).MatchString(m.Value.Text)
+		}
+		if strings.EqualFold(m.Key, "limits") && slices.ContainsFunc(limitKeys, ours) {
+			return p.onlyManaged(m)
+		}
+	}
+	return nil
 }
 
 // givenOnce refuses a second value for any of keys, which would drop the first unnoticed.
@@ -170,6 +188,25 @@ func people(m jsonc.Member) (list []protocol.Principal, f *fault) {
 		return nil, faultf(m.Value.Offset, `"approvers" names nobody; to forbid the call, write "deny"`)
 	}
 	return list, nil
+}
+
+// shareApprovers gives the approvers of the rule for publishing, which may be nil, to
+// the starter's asks under "opaque" that name none. Those stand for a release in a
+// command that cannot be read, which its own developer could otherwise allow.
+func shareApprovers(publishing *Rule, rules []Rule) {
+	if publishing == nil || publishing.Approvers == nil {
+		return
+	}
+	starter, _ := config.Preset(config.DefaultPreset) // there is such a preset
+	standIns := Parse(Source{Scope: protocol.OriginManaged, Text: starter.Managed}).Rules()
+	for i, rule := range rules {
+		same := func(r Rule) bool {
+			return r.Surface == rule.Surface && r.Pattern == rule.Pattern && r.Action == rule.Action
+		}
+		if rule.Approvers == nil && slices.ContainsFunc(standIns, same) {
+			rules[i].Approvers = publishing.Approvers
+		}
+	}
 }
 
 // WithApprovers returns list, and after it those of the rule's approvers that it lacks.
