@@ -240,3 +240,16 @@ ask: ln -s ~/Documents d && rm d/thesis.odt
 deny: ln -s .env e && cat e
 deny: rm .env`)
 }
+
+func TestAWindowHoldsBackALossInAnotherWorkTree(t *testing.T) {
+	t.Parallel()
+	for _, policy := range []scopes{balanced, asksAlways} {
+		withWork(t, policy).expectLines(t, armed, false, `
+held: GIT_WORK_TREE=~/Documents git checkout -f
+held: export GIT_DIR=~/other/.git; git reset --hard
+held: env GIT_WORK_TREE="$tree" git reset --hard
+held: git -c core.worktree=../other reset --hard
+held: git --git-dir=../other/.git reset --hard
+allow: GIT_DIR=.git GIT_WORK_TREE=. git reset --hard`)
+	}
+}

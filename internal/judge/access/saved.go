@@ -30,13 +30,18 @@ const maxAtStake = 200
 // the project, and tags each effect by what the one in the facts does hold.
 func (b *builder) markSaved() {
 	c, taken := b.call, b.facts.Checkpoint
-	var tracking map[*effects.Run]bool // a command that changes the repository loses only what it tracks
+	type deed struct {
+		by   *effects.Run
+		kind protocol.EffectKind
+	}
+	does := map[deed]bool{}
+	diverted := false // by a variable such as GIT_WORK_TREE, which holds for the commands after it too
 	for i := range c.Effects {
-		if e := &c.Effects[i]; e.Kind == protocol.ChangesRepo {
-			if tracking == nil {
-				tracking = map[*effects.Run]bool{}
-			}
-			tracking[e.By] = true
+		switch e := &c.Effects[i]; {
+		case e.Kind == protocol.ChangesRepo || e.Kind == protocol.Unknown:
+			does[deed{e.By, e.Kind}] = true
+		case e.Kind == protocol.Writes && e.Tags&ruleset.InProject == 0 && e.By != nil && e.By.Unit != nil:
+			diverted = diverted || e.By.Unit.Path == "" && len(e.By.Unit.Sets) > 0
 		}
 	}
 	for i := range c.Effects {
@@ -45,7 +50,7 @@ func (b *builder) markSaved() {
 			continue
 		}
 		c.Saving = cmp.Or(c.Saving, &protocol.CheckpointNeed{})
-		stake, loses := e.atStake(tracking[e.By])
+		stake, loses := e.atStake(does[deed{e.By, protocol.ChangesRepo}]) // such a command loses only what is tracked
 		switch need := c.Saving; {
 		case !loses:
 		case stake == trackedFiles:
@@ -56,7 +61,7 @@ func (b *builder) markSaved() {
 			}
 			need.Paths = slices.Compact(append(need.Paths, stake))
 		}
-		switch e.Unsaved = e.unholdable(); {
+		switch e.Unsaved = e.unholdable(diverted || does[deed{e.By, protocol.Unknown}]); {
 		case e.Unsaved != "":
 			e.Tags |= ruleset.IsUnsaved
 		case taken == nil:
@@ -105,9 +110,10 @@ func (e *Effect) atStake(onlyTracked bool) (stake string, loses bool) {
 var inGit = []string{".git", "pack-0.pack", "pack-0.idx"}
 
 // unholdable says why no checkpoint could hold what the effect destroys, or returns "".
-func (e *Effect) unholdable() string {
+// Its command may be at work anywhere if it is partly unknown, as git is with --git-dir.
+func (e *Effect) unholdable(anywhere bool) string {
 	if e.Path == nil {
-		if e.Kind == protocol.LosesWork && (e.Target != "files" || e.Away) {
+		if e.Kind == protocol.LosesWork && (e.Target != "files" || e.Away || anywhere) {
 			return "a checkpoint holds only the project's files"
 		}
 		return ""

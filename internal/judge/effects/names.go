@@ -115,6 +115,11 @@ func (c *command) byName(entryName string, words []string) bool {
 			return false
 		case step.Action == programs.Action(protocol.Reaches) && len(step.Args) > 0:
 			c.reaches(step.Args[0])
+		case protocol.EffectKind(step.Action).OnPath():
+			for _, a := range step.Args {
+				a.Unknown = strings.ContainsAny(a.Text, "$`")
+				c.file(protocol.EffectKind(step.Action), File{Arg: a})
+			}
 		default:
 			c.add(Effect{Kind: protocol.EffectKind(step.Action)})
 		}
