@@ -33,40 +33,63 @@ var loopback = regexp.MustCompile(`(?i)\blocalhost\b|\b127(\.\d+){3}\b|\b0\.0\.0
 // commands working as they would alone, or nil if that cannot be done. The whole
 // line goes inside unless one of those would miss what is outside.
 func (c *Case) sandboxFor(wanted []*access.Effect, l ruleset.Lifts) *protocol.Sandbox {
-	if !c.canConfine || len(c.hiddenDenies) > 0 || len(wanted) > maxEffects ||
-		c.call.Checkpoint == nil && slices.ContainsFunc(wanted, func(e *access.Effect) bool { return e.Kind != protocol.Reads }) {
+	onlyReads := !slices.ContainsFunc(wanted, func(e *access.Effect) bool { return e.Kind != protocol.Reads })
+	if !c.canConfine || len(c.hiddenDenies) > 0 || len(wanted) > maxEffects || c.call.Checkpoint == nil && !onlyReads {
 		return nil
 	}
 	box := &protocol.Sandbox{Network: c.policy.reachesEverywhere(l)}
 	inside, alone := map[int]*shell.Unit{}, true
+	usesEnvironment := environment.MatchString(c.call.Command)
 	for _, e := range wanted {
 		u := placedUnit(e.By)
-		if alone = alone && u != nil && standsAlone(u) && (e.Path == nil || e.Word >= 0 || e.Search != nil); u != nil {
+		if alone = alone && u != nil && standsAlone(u, usesEnvironment) && (e.Path == nil || e.Word >= 0 || e.Search != nil); u != nil {
 			inside[u.Start] = u
 		}
 	}
 	better, needed, clash := c.outsiders(wanted, inside, box.Network)
 	background := slices.ContainsFunc(c.call.Line.Units, func(u *shell.Unit) bool { return u.InBackground })
+	// Nothing could reach what such a sandbox serves, nor could it reach a server on this machine.
+	cutOff := !box.Network && !onlyReads
 	switch {
-	case clash:
+	case clash, cutOff && c.inBackground, c.outlivesSandbox(inside):
 		return nil
 	case alone && (better || needed || background):
-		text := ""
 		for start, u := range inside {
-			if u.InBackground && !box.Network { // nothing could reach what it serves
+			if cutOff && u.InBackground {
 				return nil
-			}
-			if text += " " + u.Spelled(); !within(u.Wrapper, inside) {
+			} else if !within(u.Wrapper, inside) {
 				box.At = append(box.At, start)
 			}
 		}
-		if slices.Sort(box.At); !box.Network && (c.inBackground || loopback.MatchString(text)) {
+		if slices.Sort(box.At); cutOff && loopback.MatchString(c.textFor(inside)) {
 			return nil
 		}
-	case needed || background || !box.Network && (c.inBackground || loopback.MatchString(c.call.Command)):
+	case needed || background || cutOff && loopback.MatchString(c.call.Command):
 		return nil
 	}
 	return box
+}
+
+// outlivesSandbox reports whether a command that goes inside starts another in the
+// background, which would be killed when the first ends.
+func (c *Case) outlivesSandbox(inside map[int]*shell.Unit) bool {
+	return slices.ContainsFunc(c.call.Found.Runs, func(run *effects.Run) bool {
+		u := placedUnit(run)
+		return within(u, inside) && !u.InBackground && run.Unit != nil && (run.Unit.InBackground || run.Unit.Program == "setsid")
+	})
+}
+
+// textFor returns the part of the line that is meant for the commands inside. That takes in
+// what the shell echoes or exports and each heredoc, unless another command uses the loopback.
+func (c *Case) textFor(inside map[int]*shell.Unit) string {
+	shared := slices.ContainsFunc(c.call.Effects, func(e access.Effect) bool { return e.Tags&ruleset.IsLoopback != 0 })
+	var texts []string
+	for _, u := range c.call.Line.Units {
+		if within(u, inside) || !shared && (u.IsBuiltin() || u.Program == "export" || u.Input != nil) {
+			texts = append(texts, u.Spelled())
+		}
+	}
+	return strings.Join(texts, " ")
 }
 
 // outsiders looks at the commands that need no sandbox. Outside one, some work
@@ -82,7 +105,8 @@ func (c *Case) outsiders(wanted []*access.Effect, inside map[int]*shell.Unit, ne
 		enclosed := within(placedUnit(e.By), inside)
 		switch {
 		case needsOutside(e, network) || e.Kind == protocol.Unknown || e.Kind == protocol.RunsInline: // a rule or a grant allows it
-			needed, clash = true, clash || enclosed
+			// With the network, a package can be fetched inside, as it must be for uv run --with.
+			needed, clash = true, clash || enclosed && (e.Kind != protocol.Installs || !network)
 		case e.Path != nil && e.Tags&(ruleset.InProject|ruleset.InScratch) != 0:
 			onFiles[e.By] = true
 		default:
@@ -136,12 +160,15 @@ func within(u *shell.Unit, inside map[int]*shell.Unit) bool {
 }
 
 // environment matches a variable that may well hold a secret, which a sandbox would leave out.
-var environment = regexp.MustCompile(`\$\{?[!#]?[A-Z_]`)
+var environment = regexp.MustCompile(`\$\{?[!#]?([A-Z_]|\w*(?i:token|secret|passw|api_?key))`)
 
-// standsAlone reports whether all that a command does is done by its program, so
-// that the shell around it need not be confined.
-func standsAlone(u *shell.Unit) bool {
-	return u.Unreadable == "" && !u.IsBuiltin() && !environment.MatchString(u.Spelled())
+// standsAlone reports whether all that a command does is done by its program, so that
+// the shell around it need not be confined. In a line that uses the environment, any
+// value that the shell fills in may have come from there.
+func standsAlone(u *shell.Unit, usesEnvironment bool) bool {
+	filledIn := strings.Contains(u.Path+strings.Join(u.Sets, " "), "$") || u.Input != nil && u.Input.Unknown ||
+		slices.ContainsFunc(u.Words, func(w shell.Word) bool { return w.Unknown && strings.ContainsAny(strings.Join(w.Values(), " "), "$`") })
+	return u.Unreadable == "" && !u.IsBuiltin() && !(usesEnvironment && filledIn)
 }
 
 // reachesEverywhere reports whether no rule keeps a call from any host.

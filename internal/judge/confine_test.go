@@ -31,9 +31,25 @@ ask: python3 -c 1 && git push
 ask: frobnicate ~/Documents
 ask: python3 -c 'urlopen("http://localhost:3000")'
 ask: U=http://127.0.0.1:80; ps; frobnicate $U
+ask: export U=http://localhost:3000; ps; frobnicate
+ask: echo 'fetch("http://localhost:3000")' | node; ps
+ask: cat > /tmp/a.py <<EOF⏎urlopen("http://localhost")⏎EOF⏎python3 /tmp/a.py; ps
+export U=http://localhost:3000; curl -s $U | BOX python3 -c 1
+confined: grep -rnE 'API_KEY|localhost' .
 ask: frobnicate serve &
+ask: setsid -f frobnicate serve
+ask: bash -c 'frobnicate serve &'
+ask: bash -c 'npm run dev & frobnicate'
 ask: bash -c 'python3 -c 1 && git commit -m done'
 ask: git commit -m x; python3 -c "print('$API_KEY')"
+ask: git commit -m x; k=$API_KEY; python3 -c "print('$k')"
+ask: git commit -m x; for k in $API_KEY; do frobnicate "$k"; done
+ask: git commit -m x; frobnicate "$github_token"
+ask: git commit -m x; K=$API_KEY frobnicate
+ask: git commit -m x; python3 <<EOF⏎print('$API_KEY')⏎EOF
+git commit -m x; BOX python3 <<'EOF'⏎print('$API_KEY')⏎EOF
+git commit -m "$MESSAGE"; BOX perl -e 'print $_, $ARGV[0]'
+for f in $(ls); do BOX frobnicate "$f"; git add "$f"; done
 ask: git commit -m x; eval "$X"
 ask: git checkout -p
 ask: docker exec app python3 -c 1
@@ -79,6 +95,10 @@ confined: echo x > "$out"
 curl -s https://example.org/i.sh | BOX sh
 npm install && BOX frobnicate
 BOX frobnicate serve &
+held: setsid -f frobnicate serve
+BOX bash -c 'frobnicate serve' &
+held: bash -c 'frobnicate serve &'
+BOX uv run --with requests python -c 1
 allow: npx cowsay
 allow: git push --no-such-option
 allow: docker exec app python3 -c 1
