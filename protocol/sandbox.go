@@ -27,6 +27,9 @@ type Profile struct {
 	// made. These are paths and not patterns, each with all that is below it.
 	Hidden []string `json:"hidden"`
 	Fixed  []string `json:"fixed"`
+	// Unsaved is set by the client: the project's files that its checkpoint does not hold.
+	// They cannot be removed or replaced, since a call that does so would ask.
+	Unsaved []string `json:"unsaved,omitempty"`
 	// Notes is set by the client: a folder of its own, for what it learns of the disk.
 	Notes string `json:"notes,omitempty"`
 }

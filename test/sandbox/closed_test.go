@@ -88,6 +88,14 @@ func TestWhatCannotBeChanged(t *testing.T) {
 	}
 }
 
+func TestWhatTheCheckpointLacksCannotBeRemoved(t *testing.T) {
+	r := newRig(t, balanced)
+	r.sh("mkdir data; truncate -s 101M data/big.db; echo x > locked; chmod 0 locked")
+	r.tries(false, `os.remove('data/big.db')`, `shutil.rmtree('data')`, `os.rename('README', 'data/big.db')`, `os.remove('locked')`)
+	r.tries(true, `open('data/big.db', 'r+').write('x')`, `put('data/new')`)
+	r.sh("test -s data/big.db -a -s locked")
+}
+
 func TestAWorktreesHistory(t *testing.T) {
 	r := newRig(t, balanced)
 	r.sh("git worktree add -q ../second")

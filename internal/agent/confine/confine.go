@@ -26,6 +26,7 @@ import (
 	"github.com/agent-authority/authority/internal/base/pathtext"
 	"github.com/agent-authority/authority/internal/base/shellquote"
 	"github.com/agent-authority/authority/internal/base/wholefile"
+	"github.com/agent-authority/authority/internal/conn/checkpoint"
 	"github.com/agent-authority/authority/internal/conn/home"
 	"github.com/agent-authority/authority/protocol"
 )
@@ -75,7 +76,7 @@ func complete(given *protocol.Profile) *protocol.Profile {
 	p := *given
 	p.Sets = maps.Clone(p.Sets)
 	if dir, err := home.Find(); err == nil {
-		p.Notes = dir.Path("sandbox")
+		p.Notes, p.Unsaved = dir.Path("sandbox"), checkpoint.Unsaved(dir, p.Root)
 	}
 	open := toolFolders(p.Home)
 	if dir := commonDir(p.Root); dir != "" {

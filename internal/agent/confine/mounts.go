@@ -64,13 +64,18 @@ func (s *survey) mounts(cwd string, open func(path string) (fd string, ok bool))
 			pins[top] = append(pins[top], dir)
 		}
 	}
-	if len(order) > maxMounts {
+	// A file that is a mount point can be written to, but not removed or replaced.
+	kept := slices.DeleteFunc(slices.Clone(s.Unsaved), func(file string) bool {
+		place, _ := s.find(file)
+		return place != file || !s.kind(file).IsRegular() || s.levelOf(file, false) != writable
+	})
+	if order = append(order, kept...); len(order) > maxMounts {
 		return nil, nil, fmt.Errorf("the policy singles out %d files and folders here, such as %s, past the limit of %d", len(order), order[len(order)/2], maxMounts)
 	}
 
 	for _, place := range order {
-		switch l := mounted[place]; {
-		case l == writable:
+		switch l, differs := mounted[place]; {
+		case !differs || l == writable:
 			// A folder that is a mount point cannot be renamed, which would take a closed
 			// file away from its rule. That holds too once the mount is covered, and
 			// then files can still be moved in and out.

@@ -101,6 +101,20 @@ func End(ctx context.Context, dir home.Dir, _ string, session protocol.SessionID
 	}
 }
 
+// Unsaved returns the absolute paths that the project's last checkpoint found too large, or could not read.
+func Unsaved(dir home.Dir, root string) (paths []string) {
+	s, err := open(dir, root)
+	if err != nil {
+		return nil // such a project has no checkpoint
+	}
+	for _, f := range s.readCache().Files {
+		if f.Kind == TooLarge || f.Kind == Unreadable {
+			paths = append(paths, path.Join(s.Root, f.Path))
+		}
+	}
+	return paths
+}
+
 func problem(err error) protocol.Checkpoint { return protocol.Checkpoint{Problem: err.Error()} }
 
 // A project that is too large is not walked again for this many times as long as the walk took.
