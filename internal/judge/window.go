@@ -2,7 +2,9 @@ package judge
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/agent-authority/authority/internal/judge/access"
 	"github.com/agent-authority/authority/internal/judge/effects"
@@ -33,7 +35,7 @@ func (c *Case) sift(at int, also []protocol.EffectKind) (held, confined []hold) 
 		if e.Kind == effects.Names || e.Guess && e.Path != nil && e.Path.OnDisk == protocol.PathMissing {
 			continue
 		}
-		switch rule, named := findEffect(c.policy.window(), e), slices.Contains(also, e.Kind); {
+		switch rule, named := findEffect(c.policy.window(), inWords(e)), slices.Contains(also, e.Kind); {
 		case rule.Action == protocol.Allow:
 			if (e.Kind == protocol.RunsInline || e.Kind == protocol.Unknown) && !e.Guess && c.canConfine && !c.worksOnlyOutside(e.By) {
 				confined = append(confined, hold{at, e, true})
@@ -46,6 +48,20 @@ func (c *Case) sift(at int, also []protocol.EffectKind) (held, confined []hold) 
 		}
 	}
 	return held, confined
+}
+
+// nameWord matches the words of bulkDelete, repos.delete and DROP_TABLE.
+var nameWord = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`)
+
+// inWords spells the name of an unknown tool as the window's rules do: in lower case, with _ between its words.
+func inWords(e *access.Effect) *access.Effect {
+	if e.Kind != protocol.Unknown || e.By != nil {
+		return e
+	}
+	spelled := *e
+	spelled.Effect = new(*e.Effect)
+	spelled.Target = strings.ToLower(strings.Join(nameWord.FindAllString(e.Target, -1), "_"))
+	return &spelled
 }
 
 // behind returns the effects that would pass if an access were allowed. Those of

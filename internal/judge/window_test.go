@@ -139,7 +139,11 @@ held: cd ~/other && git reset --hard`)
 func TestAWindowHoldsBackAToolByItsName(t *testing.T) {
 	t.Parallel()
 	w := withWork(t, balanced)
-	for tool, want := range map[string]string{"github:list_deployments": "allow", "github:delete_repository": "held", "github:merge_pull_request": "held"} {
+	for tool, want := range map[string]string{
+		"github:list_deployments": "allow", "github:getDeployment": "allow", "github:delete_repository": "held", "github:merge_pull_request": "held",
+		"github:DeleteRepository": "held", "github:bulkDelete": "held", "github:repos.delete": "held", "github:deploy-site": "held",
+		"github:DROP_TABLE": "held", "github:remove_file": "held", "github:truncate_table": "held",
+	} {
 		q := w.query("mcp", "tool", tool)
 		q.Input.SetText("server", "github")
 		q.Input.SetText("tool", strings.TrimPrefix(tool, "github:"))
