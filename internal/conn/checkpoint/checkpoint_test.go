@@ -154,11 +154,12 @@ func TestOutputIsLeftOutUnlessTracked(t *testing.T) {
 			for _, args := range setup {
 				r.user(args...)
 			}
-			work := []string{"src/build/a.go", "bin/tool", "out", "local.db", "nested/dist/kept.js", "module/.git"}
+			work := []string{"src/build/a.go", "bin/tool", "out", "local.db", "nested/dist/kept.js", "module/.git", "api/main.py", "api/src/a.py"}
 			r.write("x", work...)
 			r.user("init", "nested")
 			r.user("-C", "nested", "add", ".")
 			r.write("x", "build/ci/made", "build/made/a", "target/a", "a/b/node_modules/m/i.js", "a/__pycache__/x", "a/x.o", "env/pyvenv.cfg", "env/lib/a.py")
+			r.write("x", "api/pyvenv.cfg", "api/lib/a.py")
 			r.wantHeld(append(tracked, work...)...)
 		})
 	}

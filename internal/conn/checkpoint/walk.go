@@ -116,6 +116,9 @@ func (s *Store) walk(ctx context.Context, w walker) ([]File, error) {
 	return w.files, nil
 }
 
+// venvNames are what Python's tools put at the top of a virtual environment.
+var venvNames = strings.Fields("pyvenv.cfg bin include lib lib64 share etc man local .gitignore .lock CACHEDIR.TAG")
+
 // folder adds f and what it holds. In output, that is only what git tracks.
 func (w *walker) folder(ctx context.Context, parent int, name string, f File, repo *index, inOutput bool) error {
 	if err := ctx.Err(); err != nil {
@@ -140,9 +143,11 @@ func (w *walker) folder(ctx context.Context, parent int, name string, f File, re
 	if f.Path == "." {
 		prefix = ""
 	}
+	// A virtual environment is output, but one may have been made in a folder of sources.
+	isVenv := has("pyvenv.cfg") && prefix != "" && !has(".git")
 	if has(".git") {
 		repo, inOutput = &index{folder: w.root + "/" + prefix, prefix: prefix, outer: repo}, inOutput && !repo.tracks(f.Path)
-	} else if has("pyvenv.cfg") && prefix != "" {
+	} else if isVenv && !slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(venvNames, name) }) {
 		if inOutput = true; !w.hold[f.Path] && !repo.tracks(f.Path) {
 			w.leave(f, Output, nil)
 			return nil
@@ -150,7 +155,7 @@ func (w *walker) folder(ctx context.Context, parent int, name string, f File, re
 	}
 	w.files = append(w.files, f)
 	for _, name := range names {
-		if err := w.entry(ctx, fd, name, File{Path: prefix + name}, repo, inOutput); err != nil {
+		if err := w.entry(ctx, fd, name, File{Path: prefix + name}, repo, inOutput || isVenv && slices.Contains(venvNames, name)); err != nil {
 			return err
 		}
 		if w.only {
