@@ -22,6 +22,10 @@ builds:
     id: agent-shim
     main: ./cmd/agent-shim
     binary: agent-shim
+  - <<: *program
+    id: authority-reviewer
+    main: ./cmd/authority-reviewer
+    binary: authority-reviewer
 
 archives:
   - formats: [tar.gz]
@@ -41,6 +45,7 @@ nfpms:
     maintainer: The Authority authors
     license: MIT
     section: devel
+    dependencies: [git]
     recommends: [bubblewrap]
     contents:
       - { src: bin/completions/authority.bash, dst: /usr/share/bash-completion/completions/authority }

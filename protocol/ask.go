@@ -27,6 +27,8 @@ type OpenAsk struct {
 	Accesses []Access `json:"accesses"`
 	// PersonOnly says that no link, grant or yolo window can allow this call.
 	PersonOnly bool `json:"person_only,omitempty"`
+	// WaitsFor, if set, names the only people whose allow counts.
+	WaitsFor []Principal `json:"waits_for,omitempty"`
 	// Deferred lists the links that have seen the ask and left it open.
 	Deferred []Deferral `json:"deferred,omitempty"`
 	// Redacted says that this is the call as the log holds it, without its
@@ -34,6 +36,8 @@ type OpenAsk struct {
 	Redacted  bool      `json:"redacted,omitempty"`
 	OpenedAt  time.Time `json:"opened_at"`
 	ExpiresAt time.Time `json:"expires_at"`
+	// Briefing is set only for a link.
+	Briefing
 }
 
 // Deferral is why a link left an ask open.
@@ -102,7 +106,8 @@ type Answer struct {
 	Reason string   `json:"reason,omitempty"`
 	// Grants replaces the suggested patterns.
 	Grants []GrantPattern `json:"grants,omitempty"`
-	// GrantForMS is how long the grants last; 0 is until revoked.
+	// GrantForMS is how long the grants last; 0 is until revoked, or the longest
+	// that the sender may make them.
 	GrantForMS int64 `json:"grant_for_ms,omitempty"`
 	// Nonce tells a repeat of this request from another person's answer.
 	Nonce string `json:"nonce,omitempty"`
@@ -152,6 +157,14 @@ const (
 type LinkReply struct {
 	Verdict LinkVerdict `json:"verdict"`
 	Reason  string      `json:"reason,omitempty"`
+	// Tokens is what the verdict cost, if a model gave it.
+	Tokens Tokens `json:"tokens,omitzero"`
+}
+
+// Tokens counts what a model read and wrote.
+type Tokens struct {
+	Input  uint32 `json:"input"`
+	Output uint32 `json:"output"`
 }
 
 // UnmarshalJSON takes keys as they are spelled, and refuses a second verdict:
@@ -179,5 +192,6 @@ func (r *LinkReply) UnmarshalJSON(data []byte) error {
 		members[key] = value
 	}
 	*r = LinkReply{Verdict: LinkVerdict(members.Text("verdict")), Reason: members.Text("reason")}
+	_ = json.Unmarshal(members["tokens"], &r.Tokens) // a bad count spoils no verdict
 	return nil
 }

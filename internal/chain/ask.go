@@ -16,6 +16,9 @@ type ask struct {
 	id        protocol.IntentID
 	owner     protocol.Principal
 	expiresAt time.Time
+	// approvers and waitsFor are those that it was opened with.
+	approvers []protocol.Approvers
+	waitsFor  []protocol.Principal
 	// ctx ends when the ask is settled, or the desk stops.
 	ctx  context.Context
 	end  context.CancelFunc
@@ -48,6 +51,7 @@ func (d *Desk) take(stored *projection.OpenIntent, line projection.Lineage) *ask
 	a := &ask{
 		id: stored.ID, owner: stored.Session.Principal, expiresAt: stored.Ask.ExpiresAt, line: line, wake: make(chan struct{}, 1),
 		askers: map[string]*peer{}, offers: map[string]offer{}, graceEnds: d.attendance.backBy,
+		approvers: stored.Ask.Approvers, waitsFor: stored.Ask.WaitsFor,
 	}
 	a.ctx, a.end = context.WithCancel(d.ctx)
 	d.asks[a.id] = a
@@ -92,9 +96,10 @@ func (*Desk) pause(a *ask, soon bool) {
 	}
 }
 
-// show returns the real call as links and people see it, and its lineage. It
-// fails until the asker has been heard.
-func (d *Desk) show(a *ask) (shown protocol.OpenAsk, line projection.Lineage, ok bool) {
+// show returns the real call as a link sees it or, without one, a person, and its
+// lineage. It fails until the asker has been heard.
+func (d *Desk) show(a *ask, link protocol.Principal) (shown protocol.OpenAsk, line projection.Lineage, ok bool) {
+	var call *decide.ExaminedIntent
 	err := d.ledger.Do(ledger.Step{Read: func(s *projection.State, now time.Time) error {
 		d.mu.Lock()
 		defer d.mu.Unlock()
@@ -104,10 +109,15 @@ func (d *Desk) show(a *ask) (shown protocol.OpenAsk, line projection.Lineage, ok
 		}
 		a.line = s.Lineage(stored.Session)
 		shown, line = d.decider.Show(s, stored, a.call, now), a.line
+		call, shown.Lifted = a.call, link != "" && d.decider.Lifted(s, a.call, now)
 		return nil
 	}})
 	if err != nil {
 		return protocol.OpenAsk{}, nil, false
+	}
+	if link != "" {
+		d.memory.recall(&shown.Briefing, line, link)
+		call.Brief(&shown)
 	}
 	return shown, line, true
 }

@@ -23,12 +23,12 @@ const (
 // route offers the ask to the nearest terminals that acknowledge it or, if none
 // does, ends the chain without one. It reports whether to try again soon.
 func (d *Desk) route(a *ask) (again bool) {
-	shown, line, ok := d.show(a)
+	shown, line, ok := d.show(a, "")
 	if !ok {
 		return true
 	}
 	for a.ctx.Err() == nil {
-		chosen := nearest(line, d.candidates(a))
+		chosen := d.choose(a, line)
 		if len(chosen) == 0 {
 			break
 		}

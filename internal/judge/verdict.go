@@ -83,11 +83,14 @@ type Verdict struct {
 	// Held has the kinds of effect for which a yolo window does not lift it.
 	Held []protocol.EffectKind
 	// Asking lists the accesses that ask. One has no Grants if only a person may allow it.
+	// None has any if there are Approvers, or if the limits let no grant cover one of them.
 	Asking []protocol.Access
 	// PersonOnly says that the managed file asks, a policy file is invalid, an opaque
 	// command seems to hold a denied one, the call's files are too many to look at, or the
 	// guard cannot follow the line's directories: no link, grant or yolo allows the call.
 	PersonOnly bool
+	// Approvers has an entry for each rule that says who may allow the call.
+	Approvers []protocol.Approvers
 	// PathAsks says that an access on path or external_directory asks, which a
 	// link may not allow.
 	PathAsks bool
@@ -205,6 +208,9 @@ func (c *Case) confineOrHold(v *Verdict, l *lifter) (held []hold) {
 		}
 		if window && i < len(c.checks) && (f.Action == protocol.Ask || l.byYolo[i]) {
 			back, confined := c.sift(i, l.Also)
+			if barred := c.barred(&c.checks[i]); barred != nil && e == nil {
+				back = slices.Insert(back, 0, hold{check: i, effect: barred})
+			}
 			held, lifted = append(held, back...), append(lifted, confined...)
 		}
 		if e == nil || l.byYolo[i] && c.worksOnlyOutside(e.By) {
@@ -282,7 +288,11 @@ func (c *Case) listAsks(v *Verdict) {
 		value, pattern   string
 	}
 	seen := map[key]bool{}
-	v.PersonOnly = len(c.hiddenDenies) > 0
+	v.PersonOnly, v.Approvers = len(c.hiddenDenies) > 0, c.approvers()
+	grantable := v.Approvers == nil
+	for i := range c.checks {
+		grantable = grantable && (v.Accesses[i].Action != protocol.Ask || c.barred(&c.checks[i]) == nil)
+	}
 	for i := range v.Accesses {
 		f := &v.Accesses[i]
 		if f.Action != protocol.Ask {
@@ -292,7 +302,7 @@ func (c *Case) listAsks(v *Verdict) {
 		id := key{surface: f.Surface, value: f.Value}
 		if f.Origin == protocol.OriginManaged || f.Kind == KindInvalidFile || f.Kind == KindGuard || f.Kind == KindUnseen {
 			v.PersonOnly = true
-		} else {
+		} else if grantable {
 			ask.Grants = c.suggest(&c.checks[i], f.Rule)
 			ask.Suggest = ask.Grants[0].Pattern
 			id.grantOn, id.pattern = ask.Grants[0].Surface, ask.Suggest

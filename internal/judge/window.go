@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/agent-authority/authority/internal/judge/access"
-	"github.com/agent-authority/authority/internal/judge/effects"
 	"github.com/agent-authority/authority/internal/ruleset"
 	"github.com/agent-authority/authority/protocol"
 )
@@ -32,7 +31,7 @@ func (c *Case) sift(at int, also []protocol.EffectKind) (held, confined []hold) 
 		return []hold{{check: at}}, nil
 	}
 	for _, e := range c.behind(k) {
-		if e.Kind == effects.Names || e.Guess && e.Path != nil && e.Path.OnDisk == protocol.PathMissing {
+		if harmless(e) {
 			continue
 		}
 		switch rule, named := findEffect(c.policy.window(), inWords(e)), slices.Contains(also, e.Kind); {
@@ -106,6 +105,8 @@ func (c *Case) heldReason(h hold) string {
 	}
 	why := "that cannot be undone"
 	switch {
+	case c.policy.limits.Bars(h.effect.Kind):
+		why = "the managed policy's limits let no window cover that"
 	case h.unconfined && h.effect.Unsaved == "" && c.canConfine:
 		why = "it passes only in a sandbox, and cannot have one within this line; give it a call of its own"
 	case h.effect.Unsaved != "":

@@ -14,7 +14,6 @@ import (
 	"github.com/agent-authority/authority/internal/ledger"
 	"github.com/agent-authority/authority/internal/ledger/decide"
 	"github.com/agent-authority/authority/internal/projection"
-	"github.com/agent-authority/authority/protocol"
 )
 
 func (s *service) statusOf(r *request, _ admin.None) (admin.Status, error) {
@@ -59,8 +58,12 @@ func (s *service) status(by projection.Principal) admin.Status {
 		status.Terminals = s.desk.Terminals()
 	}
 	status.Policy, status.Warnings = s.policyStatus()
+	var linkFaults []string
+	status.Links, linkFaults = s.linkStatus()
 	status.DiskFreeBytes, status.Metrics = s.diskFree(), s.metricsURL
-	status.Warnings = slices.Concat(s.warnings, diskWarnings(status.DiskFreeBytes, status.StoreBytes), status.Warnings, projectFaults, s.absentLinks(), s.notifier.Failures())
+	status.Warnings = slices.Concat(s.warnings, diskWarnings(status.DiskFreeBytes, status.StoreBytes), status.Warnings, projectFaults, linkFaults, s.absentApprovers(), s.notifier.Failures())
+	chats, faults := s.chat.Status()
+	status.Chat, status.Warnings = chats, append(status.Warnings, faults...)
 	return status
 }
 
@@ -76,7 +79,7 @@ func count(status *admin.Status, state *projection.State, by projection.Principa
 			status.Windows++
 		}
 	}
-	status.OpenAsks = len(state.Asks(func(c *projection.OpenIntent) bool { return seen(c.Session) }))
+	status.OpenAsks = len(state.Asks(func(c *projection.OpenIntent) bool { return seen(c.Session) || state.MayAllow(by, c) }))
 	status.Grants = len(decide.GrantsSeenBy(state, by, now))
 }
 
@@ -96,22 +99,10 @@ func (s *service) reload(r *request, _ admin.None) (admin.PolicyStatus, error) {
 	return status, nil
 }
 
-// absentLinks warns of each link that the policy names and that asks pass by.
-func (s *service) absentLinks() (warnings []string) {
+func (s *service) absentApprovers() (warnings []string) {
 	view := s.ledger.View()
-	for _, name := range s.decider.Links(view.Policy) {
-		var state string
-		switch link := view.Principals[name]; {
-		case link.Role != protocol.RoleLink:
-			state = fmt.Sprintf("has no credentials (`authority creds add %s --role link -o FILE` makes them)", name)
-		case !link.Live(s.Now()):
-			state = "has credentials that have ended"
-		case !s.desk.Reaches(name):
-			state = fmt.Sprintf("is not running (`authority link exec %s -- COMMAND` starts it)", name)
-		default:
-			continue
-		}
-		warnings = append(warnings, fmt.Sprintf("the policy names the link %q, which %s, so asks pass it by", name, state))
+	for _, name := range s.decider.Strangers(view.Policy, view.Principals, s.Now()) {
+		warnings = append(warnings, fmt.Sprintf("managed.json names the approver %q, who has no live operator's key; see `authority creds list`", name))
 	}
 	return warnings
 }

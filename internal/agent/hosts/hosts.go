@@ -50,6 +50,8 @@ type Event struct {
 	Refusal string
 	// Rewritable is set if the answer can replace the command of the one call.
 	Rewritable *Rewritable
+	// Prompts is what the event shows of the user's prompts.
+	Prompts Prompts
 
 	// Base holds what the event's intents and its report have in common.
 	Base protocol.Intent
@@ -164,6 +166,7 @@ func (a Adapter) Read(payload []byte, m Machine) (Event, error) {
 	e.Base.Host = string(a.Name)
 	err = a.read(&e, p, m)
 	a.noteRewritable(&e, p)
+	e.Prompts = readPrompts(a.Name, e, p, m)
 	return e, err
 }
 

@@ -70,10 +70,48 @@ type Status struct {
 	// single server.
 	Node  int    `json:"node,omitempty"`
 	Nodes []Node `json:"nodes,omitempty"`
+	// Links are those that the policy or the settings name.
+	Links []Link `json:"links,omitempty"`
+	// Chat lists the chat services that are switched on.
+	Chat []ChatStatus `json:"chat,omitempty"`
 	// You is the principal that asked.
 	You Principal `json:"you"`
 	// Warnings are faults that do not stop the service.
 	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Link describes a link.
+type Link struct {
+	Name  protocol.Principal `json:"name"`
+	State LinkState          `json:"state"`
+	// InChain says that the policy names it, and Supervised that the service runs it.
+	InChain    bool `json:"in_chain"`
+	Supervised bool `json:"supervised"`
+	PID        int  `json:"pid,omitempty"`
+	Restarts   int  `json:"restarts,omitempty"`
+	// Fault is why it last ended, or could not be started.
+	Fault string `json:"fault,omitempty"`
+	// Verdicts counts them since the service started.
+	Verdicts map[protocol.LinkVerdict]int `json:"verdicts"`
+}
+
+// LinkState says whether asks reach a link.
+type LinkState string
+
+// The states.
+const (
+	LinkRunning    LinkState = "running"
+	LinkStarting   LinkState = "starting"   // its program runs, and has not connected
+	LinkRestarting LinkState = "restarting" // its program is down, and will be tried again
+	LinkAbsent     LinkState = "absent"     // it is started by hand, and is not connected
+)
+
+// ChatStatus describes the connection to one chat service.
+type ChatStatus struct {
+	Service   string `json:"service"`
+	Connected bool   `json:"connected"`
+	// Operators counts those who can answer there just now.
+	Operators int `json:"operators"`
 }
 
 // PolicyStatus describes the policy in force. It is the result of VerbReload.
@@ -186,7 +224,7 @@ type Revoke struct {
 	ID events.GrantID `json:"id"`
 }
 
-// Arm is the body of VerbArm. Without ForMS the window lasts until disarmed.
+// Arm is the body of VerbArm. Without ForMS the window lasts as long as its maker may have it.
 type Arm struct {
 	Deadline
 	Session protocol.SessionID    `json:"session"`

@@ -40,7 +40,7 @@ func NewSecret() (s Secret) {
 // Key returns the private nkey that s stands for, and its public half.
 func (s Secret) Key() (seed, public string, err error) {
 	raw := sha256.Sum256(s[:])
-	return keyOf(raw[:])
+	return KeyOf(raw[:])
 }
 
 // Invitation is what a code holds.

@@ -13,10 +13,11 @@ import (
 func NewKey() (seed, public string, err error) {
 	raw := make([]byte, ed25519.SeedSize)
 	rand.Read(raw)
-	return keyOf(raw)
+	return KeyOf(raw)
 }
 
-func keyOf(raw []byte) (seed, public string, err error) {
+// KeyOf returns the private nkey that 32 secret bytes stand for, and its public half.
+func KeyOf(raw []byte) (seed, public string, err error) {
 	encoded, err := nkeys.EncodeSeed(nkeys.PrefixByteUser, raw)
 	if err != nil {
 		return "", "", fmt.Errorf("making a key: %w", err)

@@ -20,8 +20,8 @@ import (
 var ErrNoCall = errors.New("the ask's agent has not repeated it yet")
 
 // rejudge is the start of every way to allow an open ask. It settles the ask if
-// its time is up or the policy has come to deny it, and reports whether the
-// caller may go on.
+// its time is up, or the policy has come to deny it or to name other approvers, and
+// reports whether the caller may go on.
 func (t *turn) rejudge(ask *projection.OpenIntent, call *ExaminedIntent) (j judged, open bool, err error) {
 	if t.overdue(ask) {
 		t.timeOut(ask)
@@ -40,7 +40,7 @@ func (t *turn) rejudge(ask *projection.OpenIntent, call *ExaminedIntent) (j judg
 	if j.verdict.Action == protocol.Deny {
 		t.concludeByPolicy(j)
 	}
-	return j, j.verdict.Action != protocol.Deny, nil
+	return j, j.verdict.Action != protocol.Deny && !t.withdrawn(ask, &j.verdict), nil
 }
 
 // Rejudge settles an open ask that a new grant, window or policy decides.
@@ -62,8 +62,10 @@ func (c Rejudge) decide(t *turn) error {
 type LinkRuling struct {
 	Call *ExaminedIntent
 	events.LinkRuled
-	// Shown is the accesses that the link was given.
+	// Shown is the accesses that the link was given, and Told what it was told
+	// could be taken back.
 	Shown []protocol.Access
+	Told  protocol.Undo
 }
 
 func (c LinkRuling) decide(t *turn) error {
@@ -109,6 +111,8 @@ func (c LinkRuling) powerless(t *turn, v judge.Verdict) string {
 		return "a link may not allow a path that asks"
 	case !c.sawAll(v):
 		return "it was not shown every access that asks"
+	case !c.Told.Covers(c.Call.found.Undo()):
+		return "less of the call can be taken back than it was told"
 	}
 	return ""
 }
@@ -146,7 +150,7 @@ func (c Offered) decide(t *turn) error {
 
 func (t *turn) offer(ask *projection.OpenIntent, data events.AskOffered) {
 	about := onCall(protocol.Service, ask.Session, ask.ID)
-	about.Redacted, data.Summary = ask.Redacted, ask.Ask.Summary
+	about.Redacted, data.Summary, data.WaitsFor = ask.Redacted, ask.Ask.Summary, ask.Ask.WaitsFor
 	t.add(about, data)
 }
 

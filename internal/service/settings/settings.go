@@ -15,6 +15,7 @@ import (
 	"github.com/agent-authority/authority/internal/conn/home"
 	"github.com/agent-authority/authority/internal/events"
 	"github.com/agent-authority/authority/internal/ruleset"
+	"github.com/agent-authority/authority/internal/service/chat"
 	"github.com/agent-authority/authority/internal/service/notify"
 	"github.com/agent-authority/authority/protocol"
 )
@@ -28,10 +29,13 @@ type Settings struct {
 	Autostart     bool
 	Ask           Ask
 	Link          Link
-	Guard         ruleset.GuardSettings
-	MaxStrikes    int
-	Notify        notify.Config
-	LogLevel      slog.Level
+	// Links has the command of each link that the service runs.
+	Links      map[protocol.Principal][]string
+	Guard      ruleset.GuardSettings
+	MaxStrikes int
+	Notify     notify.Config
+	Chat       chat.Config
+	LogLevel   slog.Level
 	// Warnings are faults that were passed over, each naming its place.
 	Warnings []string
 
@@ -105,8 +109,8 @@ func Read(dir home.Dir, flags *pflag.FlagSet) (Settings, error) {
 func parse(dir home.Dir, flags *pflag.FlagSet, text string) (Settings, error) {
 	s := Settings{text: text}
 	entries := table(&s)
-	inFile, err := parseFile(dir.Settings(), text, entries)
-	s.setsAny = len(inFile) > 0
+	inFile, links, err := parseFile(dir.Settings(), text, entries)
+	s.Links, s.setsAny = links, len(inFile)+len(links) > 0
 	faults := []error{err}
 	layers := viper.New()
 	faults = append(faults, layers.MergeConfigMap(inFile))
@@ -127,7 +131,7 @@ func parse(dir home.Dir, flags *pflag.FlagSet, text string) (Settings, error) {
 	if err := errors.Join(faults...); err != nil {
 		return Settings{}, err
 	}
-	if err := completeEmail(&s.Notify.Email, places); err != nil {
+	if err := errors.Join(completeEmail(&s.Notify.Email, places), checkSlack(s.Chat.Slack, places)); err != nil {
 		return Settings{}, err
 	}
 	s.Notify.StateFile, s.Notify.Inbox.Home = dir.Path("notify-state.json"), dir

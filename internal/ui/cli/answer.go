@@ -5,13 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/agent-authority/authority/internal/base/fail"
 	"github.com/agent-authority/authority/internal/conn/admin"
+	"github.com/agent-authority/authority/internal/conn/askview"
 	"github.com/agent-authority/authority/internal/ruleset"
-	"github.com/agent-authority/authority/internal/ui/askview"
 	"github.com/agent-authority/authority/protocol"
 )
 
@@ -84,7 +85,10 @@ func (a *app) approve(cmd *cobra.Command, id protocol.IntentID, flags approveFla
 		return a.overruled(decision)
 	}
 	if choice != protocol.ChoiceAllow && decision.Resolution == protocol.UserApproved {
-		a.warnf("note: nothing was granted, because a person must allow each such call, or what it touches has changed")
+		a.warnf("note: nothing was granted, because no grant may cover such a call, or what it touches has changed")
+	}
+	if decision.GrantLimitMS > 0 {
+		a.noteLongest("grant", time.Duration(decision.GrantLimitMS)*time.Millisecond)
 	}
 	return show(a, decision, func() {
 		if decision.Resolution != protocol.UserApprovedForSession {

@@ -12,11 +12,11 @@ import (
 
 	"github.com/agent-authority/authority/internal/base/visible"
 	"github.com/agent-authority/authority/internal/conn/admin"
+	"github.com/agent-authority/authority/internal/conn/askview"
 	"github.com/agent-authority/authority/internal/conn/facts"
 	"github.com/agent-authority/authority/internal/events"
 	"github.com/agent-authority/authority/internal/ruleset"
 	"github.com/agent-authority/authority/internal/ruleset/programs"
-	"github.com/agent-authority/authority/internal/ui/askview"
 	"github.com/agent-authority/authority/internal/ui/policylint"
 	"github.com/agent-authority/authority/protocol"
 )
@@ -54,6 +54,9 @@ func (a *app) grantCommand() *cobra.Command {
 			grant, err := request(cmd, func(c *admin.Client, ctx context.Context) (admin.Grant, error) { return c.Grant(ctx, wanted) })
 			if err != nil {
 				return err
+			}
+			if wanted.ForMS == 0 && !grant.ExpiresAt.IsZero() {
+				a.noteLongest("grant", grant.ExpiresAt.Sub(grant.AddedAt))
 			}
 			_, isEffect := ruleset.NamedEffect(string(wanted.Surface))
 			if fault := policylint.NameFault(wanted.Surface); fault != "" && !isEffect {

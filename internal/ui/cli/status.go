@@ -13,6 +13,7 @@ import (
 	"github.com/agent-authority/authority/internal/base/version"
 	"github.com/agent-authority/authority/internal/base/visible"
 	"github.com/agent-authority/authority/internal/conn/admin"
+	"github.com/agent-authority/authority/protocol"
 )
 
 // notServing is what status prints in JSON when nothing answers.
@@ -76,6 +77,9 @@ func (a *app) printStatus(s admin.Status) {
 		if s.Metrics != "" {
 			t.row("metrics", s.Metrics+"/metrics")
 		}
+		for _, chat := range s.Chat {
+			t.row(chat.Service, map[bool]string{true: "connected, for " + count(chat.Operators, "operator"), false: "NOT connected"}[chat.Connected])
+		}
 		t.row("policy", fmt.Sprintf("%.12s, loaded %s: %s", s.Policy.Digest, stamp(s.Policy.LoadedAt), strings.Join(s.Policy.Files, ", ")))
 		t.row("log", fmt.Sprintf("%s, %s; %s free on its disk", count(int(s.Head.Seq), "event"), size(s.StoreBytes), size(max(s.DiskFreeBytes, 0))))
 		t.row("head", verify.FormatHead(s.Head))
@@ -84,6 +88,9 @@ func (a *app) printStatus(s admin.Status) {
 			count(s.Sessions, "session"), count(s.OpenAsks, "open ask"), count(s.Terminals, "terminal"),
 			count(s.Grants, "grant"), count(s.Windows, "yolo window"),
 		}, ", "))
+		for _, link := range s.Links {
+			t.row("link "+string(link.Name), linkRow(link))
+		}
 	}
 	t.flush()
 	for _, problem := range s.Policy.Problems {
@@ -92,6 +99,15 @@ func (a *app) printStatus(s admin.Status) {
 	for _, warning := range s.Warnings {
 		a.printf("warning: %s\n", visible.Line(warning))
 	}
+}
+
+func linkRow(link admin.Link) string {
+	state := string(link.State)
+	if link.Restarts > 0 {
+		state += " after " + count(link.Restarts, "restart")
+	}
+	return fmt.Sprintf("%s; %d allowed, %d denied, %d deferred", state,
+		link.Verdicts[protocol.VerdictAllow], link.Verdicts[protocol.VerdictDeny], link.Verdicts[protocol.VerdictDefer])
 }
 
 // printFaults writes a status's problems and warnings to standard error.
