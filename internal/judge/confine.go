@@ -168,7 +168,7 @@ var environment = regexp.MustCompile(`\$\{?[!#]?([A-Z_]|\w*(?i:token|secret|pass
 func standsAlone(u *shell.Unit, usesEnvironment bool) bool {
 	filledIn := strings.Contains(u.Path+strings.Join(u.Sets, " "), "$") || u.Input != nil && u.Input.Unknown ||
 		slices.ContainsFunc(u.Words, func(w shell.Word) bool { return w.Unknown && strings.ContainsAny(strings.Join(w.Values(), " "), "$`") })
-	return u.Unreadable == "" && !u.IsBuiltin() && !(usesEnvironment && filledIn)
+	return u.Unreadable == "" && !u.IsBuiltin() && (!usesEnvironment || !filledIn)
 }
 
 // reachesEverywhere reports whether no rule keeps a call from any host.
