@@ -139,7 +139,11 @@ held: cd ~/other && git reset --hard`)
 func TestAWindowHoldsBackAToolByItsName(t *testing.T) {
 	t.Parallel()
 	w := withWork(t, balanced)
-	for tool, want := range map[string]string{"github:list_deployments": "allow", "github:delete_repository": "held", "github:merge_pull_request": "held"} {
+	for tool, want := range map[string]string{
+		"github:list_deployments": "allow", "github:getDeployment": "allow", "github:delete_repository": "held", "github:merge_pull_request": "held",
+		"github:DeleteRepository": "held", "github:bulkDelete": "held", "github:repos.delete": "held", "github:deploy-site": "held",
+		"github:DROP_TABLE": "held", "github:remove_file": "held", "github:truncate_table": "held",
+	} {
 		q := w.query("mcp", "tool", tool)
 		q.Input.SetText("server", "github")
 		q.Input.SetText("tool", strings.TrimPrefix(tool, "github:"))
@@ -239,4 +243,17 @@ ask: git reset --hard
 ask: ln -s ~/Documents d && rm d/thesis.odt
 deny: ln -s .env e && cat e
 deny: rm .env`)
+}
+
+func TestAWindowHoldsBackALossInAnotherWorkTree(t *testing.T) {
+	t.Parallel()
+	for _, policy := range []scopes{balanced, asksAlways} {
+		withWork(t, policy).expectLines(t, armed, false, `
+held: GIT_WORK_TREE=~/Documents git checkout -f
+held: export GIT_DIR=~/other/.git; git reset --hard
+held: env GIT_WORK_TREE="$tree" git reset --hard
+held: git -c core.worktree=../other reset --hard
+held: git --git-dir=../other/.git reset --hard
+allow: GIT_DIR=.git GIT_WORK_TREE=. git reset --hard`)
+	}
 }
