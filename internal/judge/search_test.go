@@ -36,6 +36,8 @@ func TestSearchThatPrintsADeniedLine(t *testing.T) {
 	t.Parallel()
 	withSecrets(t, balanced).expect(t, protocol.Deny, lines(`
 grep -rn KEY .
+grep KEY $(find . -type f)
+for f in $(find . -type f); do grep KEY $f; done
 grep -r KEY
 grep -ri api_key .
 grep -r 'nothing\|API' .

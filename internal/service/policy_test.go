@@ -13,6 +13,7 @@ import (
 	"github.com/agent-authority/authority/internal/ledger"
 	"github.com/agent-authority/authority/internal/ledger/decide"
 	"github.com/agent-authority/authority/internal/projection"
+	"github.com/agent-authority/authority/internal/service/chat"
 	"github.com/agent-authority/authority/internal/service/notify"
 	"github.com/agent-authority/authority/internal/service/settings"
 	"github.com/agent-authority/authority/internal/service/supervisor"
@@ -27,6 +28,7 @@ func (unobserved) Stored([]events.Verified) {}
 func watching(t *testing.T) *service {
 	s := &service{Config: Config{Home: home.Dir(t.TempDir()), Logger: slog.New(slog.DiscardHandler)}, decider: decide.New(redact.Key{})}
 	s.notifier, s.links = notify.New(notify.Config{}, s.Logger, nil), supervisor.New(s.Home, s.enrolLink, s.Logger)
+	s.chat = chat.New(chatDesk{s}, "", s.Home, s.Logger)
 	var err error
 	s.ledger, err = ledger.Open(t.Context(), ledger.Config{
 		Load:    func(context.Context) (*projection.State, error) { return projection.New(), nil },

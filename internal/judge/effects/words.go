@@ -83,7 +83,7 @@ func (r *reader) substituted(a programs.Arg) programs.Arg {
 		if !strings.HasPrefix(text, first.Text) || !strings.HasSuffix(text, u.Text) || u == first && text != u.Text || strings.ContainsAny(text, ";&\n") {
 			continue
 		}
-		if files := slices.Compact((&command{reader: r}).printed(u, 0)); len(files) == 1 && files[0].StandIn {
+		if files := slices.Compact((&command{reader: r}).printed(u, 0)); len(files) == 1 && (files[0].StandIn || files[0].Whole) {
 			return files[0]
 		}
 	}
