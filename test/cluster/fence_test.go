@@ -143,7 +143,7 @@ func newWriter(t *testing.T, through wire) *writer {
 func (w *writer) do(command decide.Command) error { return w.Do(ledger.Step{Command: command}) }
 
 func (w *writer) request() (*protocol.Request, projection.Principal) {
-	r := &protocol.Request{Query: protocol.Query{Intent: protocol.Intent{ID: newID(), Session: "s", CWD: "/", Root: "/", Tool: "deploy"}}}
+	r := &protocol.Request{Query: protocol.Query{Intent: protocol.Intent{ID: newID(), Session: "s", CWD: "/", Root: "/", Tool: "web_search"}}}
 	var err error
 	r.Facts, err = facts.Gather(&r.Intent)
 	check(w.t, err)

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -52,6 +53,30 @@ func TestLogFilters(t *testing.T) {
 	sessions := testbed.Parse[[]admin.Session](t, b.Run("sessions", "--json"))
 	if len(sessions) != 3 || sessions[1].Parent != "one" || sessions[1].Root != b.Project || !strings.Contains(b.Run("sessions"), "\n  child ") {
 		t.Errorf("sessions: %+v", sessions)
+	}
+}
+
+func TestACollectorResumesWithoutGapsOrRepeats(t *testing.T) {
+	t.Parallel()
+	b := testbed.Serving(t, policy)
+	child := b.Bash("child", "echo first")
+	child.Parent = "one"
+	seq := b.Ask(child).Seq
+	b.Ask(b.Bash("child", "echo second"))
+	lines := strings.SplitAfter(b.Run("log", "--json"), "\n")
+	for _, after := range []uint64{seq - 1, seq} { // within a commit, and at its end
+		follower := b.Start("authority", "log", "--json", "--follow", "--after", fmt.Sprint(after))
+		for _, want := range lines[after : len(lines)-1] {
+			if got := follower.Line(); got != strings.TrimSpace(want) {
+				t.Fatalf("after %d: got %s, want %s", after, got, want)
+			}
+		}
+	}
+	if out := b.Run("log", "--session", "one", "--after", fmt.Sprint(seq)); strings.Contains(out, "first") || !strings.Contains(out, "second") {
+		t.Errorf("of one session: %s", out)
+	}
+	if result := b.Try("log", "--follow", "--after", "9999"); result.Exit == 0 || !strings.Contains(result.Stderr, "the log ends at") {
+		t.Errorf("past the end: %v", result)
 	}
 }
 

@@ -24,6 +24,8 @@ type logPrinter struct {
 	// result is an action or a resolution.
 	result            string
 	all, follow, json bool
+	// after is the last event that is not printed.
+	after events.Seq
 	out               *bufio.Writer
 }
 
@@ -34,7 +36,7 @@ func (a *app) logCommand() *cobra.Command {
 		Short: "Show what was decided, and why",
 		Long: "Show the log, oldest first: the time, the session, the end of the call's id (which\n" +
 			"`authority explain` takes), and what happened. With --json, every event as it is stored.",
-		Example: "  authority log --follow\n  authority log --result deny --since 2h",
+		Example: "  authority log --follow\n  authority log --result deny --since 2h\n  authority log --json --follow --after 1200",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := p.checkResult(); err != nil {
@@ -47,7 +49,8 @@ func (a *app) logCommand() *cobra.Command {
 	p.filter = addFilterFlags(cmd)
 	cmd.Flags().BoolVarP(&p.follow, "follow", "f", false, "keep printing as events are stored")
 	cmd.Flags().StringVar(&p.result, "result", "", "only decisions with this result (allow, ask, deny) or resolution (auto_approved, …)")
-	cmd.Flags().BoolVar(&p.all, "all", false, "also show bookkeeping, such as checkpoints")
+	cmd.Flags().Uint64Var((*uint64)(&p.after), "after", 0, "only the events after number `SEQ`, to go on where an earlier reading stopped")
+	cmd.Flags().BoolVar(&p.all, "all", false, "also show bookkeeping, such as signatures")
 	return cmd
 }
 
@@ -64,10 +67,21 @@ func (p *logPrinter) checkResult() error {
 }
 
 func (p *logPrinter) print(ctx context.Context, c *admin.Client) error {
-	if !p.follow {
-		return c.Read(ctx, 0, p.line)
+	from := p.after
+	if from > 0 {
+		if status, err := c.Status(ctx); err != nil {
+			return err
+		} else if status.Head.Seq < from {
+			return fmt.Errorf("--after %d: the log ends at event %d; is it another log, or a restored one?", from, status.Head.Seq)
+		}
 	}
-	err := c.Follow(ctx, 0, func(line []byte) error { return errors.Join(p.line(line), p.out.Flush()) })
+	if p.filter.Session != "" {
+		from = 0 // its descendants may have opened earlier
+	}
+	if !p.follow {
+		return c.Read(ctx, from, p.line)
+	}
+	err := c.Follow(ctx, from, func(line []byte) error { return errors.Join(p.line(line), p.out.Flush()) })
 	if ctx.Err() != nil {
 		return nil
 	}
@@ -76,7 +90,7 @@ func (p *logPrinter) print(ctx context.Context, c *admin.Client) error {
 
 func (p *logPrinter) line(line []byte) error {
 	e, err := events.DecodeEnvelope(line)
-	if err != nil || !p.filter.Match(&e) || p.result != "" && e.Type != events.TypeDecisionMade {
+	if err != nil || !p.filter.Match(&e) || e.Seq <= p.after || p.result != "" && e.Type != events.TypeDecisionMade {
 		return err
 	}
 	if !p.json || p.result != "" {
