@@ -58,7 +58,7 @@ func newRig(t *testing.T, name known.Name) *rig {
 		path = append(path, filepath.Join(hosts, string(host.Name), "node_modules/.bin"))
 	}
 	b.Env = append(b.Env, "PATH="+strings.Join(path, ":")+":/usr/bin:/bin",
-		"TMPDIR="+b.Dir+"/tmp", "LANG=C.UTF-8", "SHELL=/bin/bash", "TERM=dumb")
+		"TMPDIR="+b.Dir+"/tmp", "LANG=C.UTF-8", "SHELL=/bin/bash", "TERM=dumb", "NODE_COMPILE_CACHE="+hosts+"/compiled")
 	return r.as(name)
 }
 

@@ -24,7 +24,7 @@ func TestArmingAndDisarming(t *testing.T) {
 	p.press("Arm")
 	p.sees("0 of 3 strikes")
 	p.sees("by the window of s1")
-	wantEnd(t, s.Asking(s.Bash("s2", "make deploy")), protocol.AutoApproved)
+	wantEnd(t, s.Asking(s.Bash("s2", "npm install")), protocol.AutoApproved)
 	p.press("Disarm")
 	p.stopsSeeing("strikes")
 
