@@ -109,7 +109,7 @@ func TestTheSummaryOfAnEndedSessionCanBeHadAgain(t *testing.T) {
 	b.Write(b.Project+"/notes.txt", "mine")
 	result := b.Try("run", "--yolo", "1h", "--", "sh", "-c", `"$0" exec -- rm notes.txt; exit 3`, testbed.Bin(t)+"/agent-shim")
 	sessions := testbed.Parse[[]admin.Session](t, b.Run("sessions", "--all", "--json"))
-	at := slices.IndexFunc(sessions, func(s admin.Session) bool { return s.Host == "run" && s.EndedAt != nil })
+	at := slices.IndexFunc(sessions, func(s admin.Session) bool { return s.Host == "run" && s.EndedAt != nil && s.Calls == 1 })
 	if at < 0 {
 		t.Fatalf("the run is not among %+v", sessions)
 	}
