@@ -26,7 +26,7 @@ type logPrinter struct {
 	all, follow, json bool
 	// after is the last event that is not printed.
 	after events.Seq
-	out               *bufio.Writer
+	out   *bufio.Writer
 }
 
 func (a *app) logCommand() *cobra.Command {
