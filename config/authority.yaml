@@ -29,6 +29,14 @@
 # How much the service says of itself: debug, info, warn or error.
 #log_level: info
 
+# --- The log. Restart the service after changing these.
+
+# How long events are kept, such as 365d. Older ones are dropped for good.
+#retention: off
+
+# A folder to which events are copied before they are dropped.
+#archive: ""
+
 # --- Asks
 
 # When nobody is there to answer: deny at once, or wait until ask.timeout.

@@ -2,10 +2,9 @@ package protocol
 
 // CheckpointNeed asks a client to save the project's files before a call.
 type CheckpointNeed struct {
-	// Sessions are the call's own and its ancestors, nearest first, and Summary
-	// is the call in one line, masked. The client files the checkpoint under them.
+	// Sessions are the call's own and its ancestors, nearest first. The client files
+	// the checkpoint under them.
 	Sessions []SessionID `json:"sessions,omitempty"`
-	Summary  string      `json:"summary,omitempty"`
 	// Paths are the files and folders that the call may delete or overwrite,
 	// relative to the root, which is ".". With Tracked, so is all that git tracks.
 	Paths   []string `json:"paths,omitempty"`

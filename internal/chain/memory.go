@@ -149,6 +149,10 @@ func (m *memory) note(e *events.Event) {
 	switch data := e.Data.(type) {
 	case events.SessionClosed:
 		delete(m.sessions, e.Ref())
+	case events.LogErased:
+		for _, s := range m.sessions {
+			s.recent = nil
+		}
 	case events.PolicyLoaded, events.PolicyTrusted:
 		m.policy, m.linked = nil, true // until the policy has been looked at
 	case events.LinkRuled:

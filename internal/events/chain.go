@@ -73,8 +73,9 @@ func Seal(prev Head, id ID, now time.Time, d Draft) (Verified, error) {
 	return Verified{Event: e}, nil
 }
 
-// Verify reads line as the event after prev. Its errors name that event and
-// wrap ErrMalformed, ErrSequence or ErrBrokenHash.
+// Verify reads line as the event after prev, or as a log.start if there is no prev.
+// Its errors name that event and wrap ErrMalformed, ErrSequence, ErrBrokenHash or
+// ErrBadSignature.
 func Verify(prev Head, line []byte) (Verified, error) {
 	e, err := VerifyEnvelope(prev, line)
 	if err == nil {
@@ -92,10 +93,14 @@ func VerifyEnvelope(prev Head, line []byte) (Event, error) {
 	if err == nil {
 		envelope, data := parts(line)
 		switch {
+		case e.Type == TypeLogStart && prev.Seq == 0:
+			err = checkStart(&e)
 		case e.Seq != prev.Seq+1:
 			err = fmt.Errorf("%w (event %d stands there)", ErrSequence, e.Seq)
 		case chain(prev.Hash, envelope, data) != e.Hash:
 			err = ErrBrokenHash
+		case !e.Erasable() && e.IsErased():
+			err = fmt.Errorf("%w: its data is erased, and only a call's may be", ErrMalformed)
 		case e.At.Before(prev.At):
 			err = fmt.Errorf("%w: its time is before that of the event before it", ErrMalformed)
 		}
@@ -140,7 +145,9 @@ func (e *Event) DecodeData() (err error) {
 		return nil
 	}
 	_, data := parts(e.Line)
-	if e.Data, err = kind.decode(data); err != nil {
+	if _, erased := keptSum(data); erased {
+		e.Data = Erased{Name: e.Type}
+	} else if e.Data, err = kind.decode(data); err != nil {
 		return fmt.Errorf("%w: %w", ErrMalformed, err)
 	}
 	return nil
@@ -160,7 +167,7 @@ func parts(line []byte) (envelope, data []byte) {
 }
 
 func chain(prev Hash, envelope, data []byte) Hash {
-	dataSum := sha256.Sum256(data)
+	dataSum := sumOf(data)
 	var scratch [512]byte
 	return sha256.Sum256(append(append(append(scratch[:0], prev[:]...), envelope...), dataSum[:]...))
 }

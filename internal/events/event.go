@@ -63,7 +63,7 @@ type Draft struct {
 type Event struct {
 	Envelope
 	// Data is one of this package's event types, as a value. It is Unknown if
-	// this release does not know the type or the version.
+	// this release does not know the type or the version, and may be Erased.
 	Data Data
 	Hash Hash
 	// Line is the event as stored, without a newline. Nobody may change it.

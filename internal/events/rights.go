@@ -15,6 +15,7 @@ const (
 	CauseExpired Cause = "expired"
 	CauseStrikes Cause = "strikes"
 	CauseClosed  Cause = "closed"
+	CauseErased  Cause = "erased"
 )
 
 // SessionOpened opens a session, or sets what was not yet known of it. Parent

@@ -25,12 +25,16 @@ const (
 	TypePrincipalRevoked Type = "principal.revoked"
 	TypeCheckpoint       Type = "log.checkpoint"
 	TypeLogRestored      Type = "log.restored"
+	TypeLogErased        Type = "log.erased"
+	TypeLogDropped       Type = "log.dropped"
+	TypeLogStart         Type = "log.start"
 	TypeNotifyHandled    Type = "notify.handled"
 )
 
 type kind struct {
 	decode    func([]byte) (Data, error)
 	ignorable bool
+	erasable  bool
 }
 
 var vocabulary = map[Type]kind{
@@ -39,13 +43,13 @@ var vocabulary = map[Type]kind{
 	TypeSessionOpened:    {decode: decode[SessionOpened]},
 	TypeSessionIdle:      {decode: decode[SessionIdle]},
 	TypeSessionClosed:    {decode: decode[SessionClosed]},
-	TypeIntentReceived:   {decode: decode[IntentReceived]},
-	TypeAskOpened:        {decode: decode[AskOpened]},
-	TypeLinkRuled:        {decode: decode[LinkRuled]},
-	TypeAskOffered:       {decode: decode[AskOffered]},
-	TypeDecisionMade:     {decode: decode[DecisionMade]},
+	TypeIntentReceived:   {decode: decode[IntentReceived], erasable: true},
+	TypeAskOpened:        {decode: decode[AskOpened], erasable: true},
+	TypeLinkRuled:        {decode: decode[LinkRuled], erasable: true},
+	TypeAskOffered:       {decode: decode[AskOffered], erasable: true},
+	TypeDecisionMade:     {decode: decode[DecisionMade], erasable: true},
 	TypeCallReported:     {decode: decode[CallReported]},
-	TypeGrantAdded:       {decode: decode[GrantAdded]},
+	TypeGrantAdded:       {decode: decode[GrantAdded], erasable: true},
 	TypeGrantRevoked:     {decode: decode[GrantRevoked]},
 	TypeYoloArmed:        {decode: decode[YoloArmed]},
 	TypeYoloDisarmed:     {decode: decode[YoloDisarmed]},
@@ -55,6 +59,9 @@ var vocabulary = map[Type]kind{
 	TypePrincipalRevoked: {decode: decode[PrincipalRevoked]},
 	TypeCheckpoint:       {decode: decode[Checkpoint]},
 	TypeLogRestored:      {decode: decode[LogRestored]},
+	TypeLogErased:        {decode: decode[LogErased]},
+	TypeLogDropped:       {decode: decode[LogDropped]},
+	TypeLogStart:         {decode: decode[LogStart]},
 	TypeNotifyHandled:    {decode: decode[NotifyHandled], ignorable: true},
 }
 
@@ -132,6 +139,15 @@ func (Checkpoint) Type() Type { return TypeCheckpoint }
 
 // Type implements Data.
 func (LogRestored) Type() Type { return TypeLogRestored }
+
+// Type implements Data.
+func (LogErased) Type() Type { return TypeLogErased }
+
+// Type implements Data.
+func (LogDropped) Type() Type { return TypeLogDropped }
+
+// Type implements Data.
+func (LogStart) Type() Type { return TypeLogStart }
 
 // Type implements Data.
 func (NotifyHandled) Type() Type { return TypeNotifyHandled }

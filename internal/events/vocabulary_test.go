@@ -77,7 +77,7 @@ func TestEveryFieldOfEveryTypeComesBack(t *testing.T) {
 		if err != nil || zero.Type() != name {
 			t.Fatalf("%s decodes as %T: %v", name, zero, err)
 		}
-		random, head := rand.New(rand.NewPCG(1, 2)), Head{}
+		random, head := rand.New(rand.NewPCG(1, 2)), Head{Seq: 1} // a log.start that comes first must be signed
 		for round := range 20 {
 			draft := Draft{Data: zero}
 			if round > 0 {
@@ -101,8 +101,8 @@ func TestEveryFieldOfEveryTypeComesBack(t *testing.T) {
 func TestOnlyHarmlessTypesMayBeSkipped(t *testing.T) {
 	t.Parallel()
 	for _, name := range []Type{TypeGrantRevoked, TypePrincipalRevoked, TypeYoloDisarmed, TypeSessionClosed, TypePolicyLoaded, TypePolicyTrusted, TypeLogRestored, TypeDecisionMade} {
-		if vocabulary[name].ignorable {
-			t.Errorf("a writer that skipped %s would keep a right that has ended", name)
+		if kind := vocabulary[name]; kind.ignorable || kind.erasable && name != TypeDecisionMade {
+			t.Errorf("a writer that skipped %s, or lacked its data, would keep a right that has ended", name)
 		}
 	}
 	if e, err := Seal(Head{}, "id", time.Unix(0, 0), Draft{Data: NotifyHandled{}}); err != nil || !bytes.Contains(e.Line, []byte(`"ignorable":true`)) {

@@ -87,6 +87,8 @@ type View struct {
 	Head       events.Head
 	Policy     *projection.Policy
 	Principals projection.Principals
+	// Erased is the latest log.erased event.
+	Erased events.Seq
 	// Fault is why nothing can be stored just now, or nil.
 	Fault error
 	// Term counts the times that storing has begun, or begun again.
@@ -216,9 +218,9 @@ func (l *Ledger) publish(fault error) {
 	}
 	view := &View{Fault: fault, Term: l.term, Replaced: make(chan struct{})}
 	if l.state == nil {
-		view.Head, view.Policy, view.Principals = old.Head, old.Policy, old.Principals
+		view.Head, view.Policy, view.Principals, view.Erased = old.Head, old.Policy, old.Principals, old.Erased
 	} else {
-		view.Head, view.Policy, view.Principals = l.state.Head, l.state.Policy, l.state.Principals
+		view.Head, view.Policy, view.Principals, view.Erased = l.state.Head, l.state.Policy, l.state.Principals, l.state.Erased
 	}
 	l.view.Store(view)
 	close(old.Replaced)

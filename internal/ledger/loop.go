@@ -13,9 +13,9 @@ import (
 
 const (
 	// A commit takes no more steps once it has fullCommit bytes, and one step
-	// may add maxStep: together they stay below the bus's largest message.
+	// may add MaxStep: together they stay below the bus's largest message.
 	fullCommit = 2 << 20
-	maxStep    = 12 << 20
+	MaxStep    = 12 << 20
 	// maxSteps keeps a stream of reads from holding back a commit.
 	maxSteps = 1024
 
@@ -131,8 +131,8 @@ func (l *Ledger) apply(c *commit, drafts []events.Draft, requestID projection.Re
 		}
 		sealed, head, size = append(sealed, e), e.Head(), size+len(e.Line)+1
 	}
-	if size > maxStep {
-		return fail.Invalid("storing it would take %d bytes; the limit for one request is %d", size, maxStep)
+	if size > MaxStep {
+		return fail.Invalid("storing it would take %d bytes; the limit for one request is %d", size, MaxStep)
 	}
 	for _, e := range sealed[len(c.events):] {
 		_ = l.state.Apply(e) // fails only on another release's events

@@ -12,20 +12,20 @@ import (
 
 // OpenIntent is an intent that has no decision yet, as the log holds it.
 type OpenIntent struct {
-	ID       protocol.IntentID
-	Session  events.SessionRef
-	Seq      events.Seq
-	Received events.IntentReceived
+	ID       protocol.IntentID     `json:"id,omitzero"`
+	Session  events.SessionRef     `json:"session,omitzero"`
+	Seq      events.Seq            `json:"seq,omitzero"`
+	Received events.IntentReceived `json:"received,omitzero"`
 	// Redacted says that Received had a secret masked, so that judging it might
 	// not give the real call's answer.
-	Redacted bool
+	Redacted bool `json:"redacted,omitzero"`
 
-	Ask      events.AskOpened
-	OpenedAt time.Time
+	Ask      events.AskOpened `json:"ask,omitzero"`
+	OpenedAt time.Time        `json:"opened_at,omitzero"`
 	// Deferred has the verdicts of the links that have had their turn.
-	Deferred []events.LinkRuled
+	Deferred []events.LinkRuled `json:"deferred,omitempty"`
 	// Offered says that the links are done and it has waited for a person.
-	Offered bool
+	Offered bool `json:"offered,omitzero"`
 }
 
 // LinksLeft returns the links that have not had their turn, in order.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
+	"hash/crc32"
 	"slices"
 	"sort"
 	"strings"
@@ -27,13 +28,13 @@ const (
 )
 
 // Decided remembers recent decisions by their intent's id. There may be
-// millions, so each takes 32 bytes, and they are forgotten a generation at a time.
+// millions, so each takes 34 bytes, and they are forgotten a generation at a time.
 type Decided struct {
 	// Generations are oldest first. Only the last one, if it is open, changes.
-	Generations []*Generation
+	Generations []*Generation `json:"generations,omitempty"`
 	// Asks holds the ids of the latest asks to be settled, by which a late
 	// answer that names only part of one is told what happened.
-	Asks []protocol.IntentID
+	Asks []protocol.IntentID `json:"asks,omitempty"`
 }
 
 // Generation is the decisions of a short while.
@@ -47,13 +48,14 @@ type Generation struct {
 	Records []byte
 }
 
-// A record is an intent's id, the start of its call's digest, its decision's
-// sequence number less FirstSeq, and its index in Outcomes. The digest is
-// keyed, so nobody can search for two calls that share its start.
+// A record is an intent's id, the start of its call's digest, a sum of its session,
+// its decision's sequence number less FirstSeq, and its index in Outcomes. The
+// digest is keyed, so nobody can search for two calls that share its start.
 const (
 	idEnd      = 16
 	callEnd    = idEnd + 8
-	seqEnd     = callEnd + 6
+	sessionEnd = callEnd + 4
+	seqEnd     = sessionEnd + 4
 	recordSize = seqEnd + 2
 )
 
@@ -82,9 +84,8 @@ func (d *Decided) Find(id protocol.IntentID) (Recalled, bool) {
 		g := d.Generations[i]
 		if at, found := g.search(key); found {
 			record := g.Records[at : at+recordSize]
-			tail := binary.BigEndian.Uint64(record[callEnd:])
-			r := Recalled{SharedDecision: g.Outcomes[uint16(tail)], call: [callEnd - idEnd]byte(record[idEnd:])}
-			r.Decision.ID, r.Decision.Seq = id, uint64(g.FirstSeq)+tail>>16
+			r := Recalled{SharedDecision: g.outcome(record), call: [callEnd - idEnd]byte(record[idEnd:])}
+			r.Decision.ID, r.Decision.Seq = id, uint64(g.FirstSeq)+uint64(binary.BigEndian.Uint32(record[sessionEnd:]))
 			return r, true
 		}
 	}
@@ -108,22 +109,60 @@ func (d *Decided) add(e *events.Envelope, call protocol.Digest, data events.Deci
 		return // no client can send such an id again
 	}
 	g := d.open(e)
-	shared := SharedDecision{Owner: e.Owner, By: data.By, Nonce: data.Nonce, Decision: data.Decision("", 0)}
+	var record [recordSize]byte
+	callKey := keyOfCall(call)
+	copy(record[:], key[:])
+	copy(record[idEnd:], callKey[:])
+	binary.BigEndian.PutUint32(record[callEnd:], sumOfSession(e.Ref()))
+	binary.BigEndian.PutUint32(record[sessionEnd:], uint32(e.Seq-g.FirstSeq))
+	g.setOutcome(record[:], sharedOf(e.Owner, data))
+	at, _ := g.search(key)
+	g.Records = slices.Insert(g.Records, at, record[:]...)
+}
+
+func sharedOf(owner protocol.Principal, data events.DecisionMade) SharedDecision {
+	return SharedDecision{Owner: owner, By: data.By, Nonce: data.Nonce, Decision: data.Decision("", 0)}
+}
+
+func (g *Generation) outcome(record []byte) SharedDecision {
+	return g.Outcomes[binary.BigEndian.Uint16(record[seqEnd:])]
+}
+
+func (g *Generation) setOutcome(record []byte, shared SharedDecision) {
 	const lookBack = 64 // far enough to find the few that most calls share
 	from := max(0, len(g.Outcomes)-lookBack)
 	index := from + slices.Index(g.Outcomes[from:], shared)
 	if index < from {
 		index, g.Outcomes = len(g.Outcomes), append(g.Outcomes, shared)
 	}
-
-	var record [recordSize]byte
-	callKey := keyOfCall(call)
-	copy(record[:], key[:])
-	copy(record[idEnd:], callKey[:])
-	binary.BigEndian.PutUint64(record[callEnd:], uint64(e.Seq-g.FirstSeq)<<16|uint64(index))
-	at, _ := g.search(key)
-	g.Records = slices.Insert(g.Records, at, record[:]...)
+	binary.BigEndian.PutUint16(record[seqEnd:], uint16(index))
 }
+
+// erase forgets what the decisions of some calls said, but not that they were made.
+func (d *Decided) erase(erasure events.LogErased) {
+	calls, sessions, noCall := map[[idEnd]byte]bool{}, map[uint32]bool{}, keyOfCall("")
+	for _, id := range erasure.Calls {
+		key, valid := keyOfIntent(id)
+		calls[key] = calls[key] || valid
+	}
+	for _, ref := range erasure.Sessions {
+		sessions[sumOfSession(ref)] = true
+	}
+	for i, old := range d.Generations { // a clone shares it
+		g := &Generation{End: old.End, FirstSeq: old.FirstSeq, Records: bytes.Clone(old.Records)}
+		for record := range slices.Chunk(g.Records, recordSize) {
+			shared := old.outcome(record)
+			if calls[[idEnd]byte(record)] || sessions[binary.BigEndian.Uint32(record[callEnd:])] || slices.Contains(erasure.Owners, shared.Owner) {
+				copy(record[idEnd:], noCall[:])
+				shared = sharedOf(shared.Owner, erasedDecision)
+			}
+			g.setOutcome(record, shared)
+		}
+		d.Generations[i] = g
+	}
+}
+
+func sumOfSession(ref events.SessionRef) uint32 { return crc32.ChecksumIEEE([]byte(ref.String())) }
 
 // open returns the generation that takes a decision made by e.
 func (d *Decided) open(e *events.Envelope) *Generation {

@@ -15,15 +15,15 @@ const maxProjectFiles = 256
 
 // Policy is one version of all policy text and trust. It is never changed.
 type Policy struct {
-	Own      *OwnPolicy // nil before the first policy.loaded
-	Projects map[FileKey]*ProjectFile
-	Trust    map[ProjectKey][]events.TrustedFile
+	Own      *OwnPolicy                          `json:"own,omitzero"` // nil before the first policy.loaded
+	Projects map[FileKey]*ProjectFile            `json:"projects,omitempty"`
+	Trust    map[ProjectKey][]events.TrustedFile `json:"trust,omitempty"`
 }
 
 // OwnPolicy is the authority's own files and its decision settings.
 type OwnPolicy struct {
 	events.PolicyLoaded
-	LoadedAt time.Time
+	LoadedAt time.Time `json:"loaded_at,omitzero"`
 }
 
 // FileKey names a project's policy file on an agent's machine.
@@ -41,11 +41,11 @@ type ProjectKey struct {
 // ProjectFile is what is known of a project's policy file.
 type ProjectFile struct {
 	// Latest is the file as it was last seen, at the event Seq and the time At.
-	Latest *events.PolicyFile
-	Seq    events.Seq
-	At     time.Time
+	Latest *events.PolicyFile `json:"latest,omitzero"`
+	Seq    events.Seq         `json:"seq,omitzero"`
+	At     time.Time          `json:"at,omitzero"`
 	// InForce is Latest or, while that is invalid or gone, the last valid text.
-	InForce *events.PolicyFile
+	InForce *events.PolicyFile `json:"in_force,omitzero"`
 }
 
 // Settings returns the decision settings in force.

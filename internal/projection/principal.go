@@ -13,14 +13,14 @@ import (
 // not be used again.
 type Principal struct {
 	events.PrincipalAdded
-	AddedAt time.Time
+	AddedAt time.Time `json:"added_at,omitzero"`
 	// AddedBy is the operator that made its key, or invited its person.
-	AddedBy protocol.Principal
+	AddedBy protocol.Principal `json:"added_by,omitzero"`
 	// OwnExpiry is ExpiresAt before that of the agent that it was made for cuts it short.
-	OwnExpiry time.Time
-	Revoked   bool
+	OwnExpiry time.Time `json:"own_expiry,omitzero"`
+	Revoked   bool      `json:"revoked,omitzero"`
 	// RevokedBy is who last revoked it.
-	RevokedBy protocol.Principal
+	RevokedBy protocol.Principal `json:"revoked_by,omitzero"`
 }
 
 // Holder names the person behind p: the one who was invited, or else the agent that

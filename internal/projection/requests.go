@@ -30,7 +30,11 @@ func (ds DoneRequests) Has(requestID RequestID) bool {
 
 func (ds DoneRequests) with(e *events.Event) DoneRequests {
 	switch data := e.Data.(type) {
-	case events.GrantAdded, events.GrantRevoked, events.YoloArmed, events.PolicyTrusted:
+	case events.GrantRevoked, events.YoloArmed, events.PolicyTrusted, events.LogErased:
+	case events.GrantAdded:
+		if e.Intent != "" {
+			return ds // an answer's, which its call's id keeps from being repeated
+		}
 	case events.PolicyLoaded:
 		if data.Settings == nil {
 			return ds // a project's, which any agent can cause

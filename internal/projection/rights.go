@@ -13,10 +13,12 @@ import (
 // that says so follows later, and nothing waits for it.
 type Grant struct {
 	events.GrantAdded
-	Owner   protocol.Principal
-	Session protocol.SessionID // empty in the project scope
-	By      protocol.Principal
-	AddedAt time.Time
+	Owner   protocol.Principal `json:"owner,omitzero"`
+	Session protocol.SessionID `json:"session,omitzero"` // empty in the project scope
+	By      protocol.Principal `json:"by,omitzero"`
+	AddedAt time.Time          `json:"added_at,omitzero"`
+	// Intent is the call whose answer made it, if one did.
+	Intent protocol.IntentID `json:"intent,omitzero"`
 }
 
 // Ref returns the session that the grant was made on.
@@ -28,12 +30,12 @@ func (g *Grant) Live(now time.Time) bool { return !lapsed(g.ExpiresAt, now) }
 // Window is a yolo window that has not been disarmed. Like a Grant, it may have
 // expired.
 type Window struct {
-	Session   events.SessionRef
-	ArmedBy   protocol.Principal
-	ArmedAt   time.Time
-	ExpiresAt time.Time
-	Also      []protocol.EffectKind
-	Strikes   int
+	Session   events.SessionRef     `json:"session,omitzero"`
+	ArmedBy   protocol.Principal    `json:"armed_by,omitzero"`
+	ArmedAt   time.Time             `json:"armed_at,omitzero"`
+	ExpiresAt time.Time             `json:"expires_at,omitzero"`
+	Also      []protocol.EffectKind `json:"also,omitempty"`
+	Strikes   int                   `json:"strikes,omitzero"`
 }
 
 // Live reports whether the window has not expired.
@@ -41,9 +43,9 @@ func (w *Window) Live(now time.Time) bool { return !lapsed(w.ExpiresAt, now) }
 
 // Disarmed is the end of a window.
 type Disarmed struct {
-	Cause   events.Cause
-	At      time.Time
-	Strikes int
+	Cause   events.Cause `json:"cause,omitzero"`
+	At      time.Time    `json:"at,omitzero"`
+	Strikes int          `json:"strikes,omitzero"`
 }
 
 func (s *State) disarm(e *events.Envelope, data events.YoloDisarmed) {

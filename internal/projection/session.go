@@ -17,22 +17,22 @@ const maxPrompted = 32
 type Session struct {
 	events.SessionOpened
 	// RootRedacted says that Root is not the real path: that held a secret.
-	RootRedacted bool
-	OpenedAt     time.Time
-	LastAt       time.Time
-	Idle         bool
-	Calls        int
+	RootRedacted bool      `json:"root_redacted,omitzero"`
+	OpenedAt     time.Time `json:"opened_at,omitzero"`
+	LastAt       time.Time `json:"last_at,omitzero"`
+	Idle         bool      `json:"idle,omitzero"`
+	Calls        int       `json:"calls,omitzero"`
 	// Prompted are the latest calls that were left to the host's own prompt, and
 	// that the host has not yet reported as run.
-	Prompted []Prompted
+	Prompted []Prompted `json:"prompted,omitempty"`
 	// Disarmed is how its last yolo window ended, if it has had one.
-	Disarmed Disarmed
+	Disarmed Disarmed `json:"disarmed,omitzero"`
 }
 
 // Prompted ties a host's own id for a call to its intent.
 type Prompted struct {
-	Call   string
-	Intent protocol.IntentID
+	Call   string            `json:"call,omitzero"`
+	Intent protocol.IntentID `json:"intent,omitzero"`
 }
 
 // Merged returns what is known of a session once more has been told.

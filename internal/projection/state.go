@@ -17,23 +17,25 @@ import (
 // Policy and Principals: Apply replaces those and never changes them, so they
 // may be handed to others.
 type State struct {
-	Head       events.Head
-	Policy     *Policy
-	Principals Principals
+	Head       events.Head `json:"head,omitzero"`
+	Policy     *Policy     `json:"policy,omitzero"`
+	Principals Principals  `json:"principals,omitempty"`
 	// LastActed is when each principal last caused an event.
-	LastActed map[protocol.Principal]time.Time
-	Sessions  map[events.SessionRef]*Session
-	Windows   map[events.SessionRef]*Window
+	LastActed map[protocol.Principal]time.Time `json:"last_acted,omitempty"`
+	Sessions  map[events.SessionRef]*Session   `json:"sessions,omitempty"`
+	Windows   map[events.SessionRef]*Window    `json:"windows,omitempty"`
 	// Grants are in the order in which they were added.
-	Grants []*Grant
+	Grants []*Grant `json:"grants,omitempty"`
 	// Calls are the intents not yet decided: between commits, the open asks.
-	Calls        map[protocol.IntentID]*OpenIntent
-	Decided      Decided
-	DoneRequests DoneRequests
+	Calls        map[protocol.IntentID]*OpenIntent `json:"calls,omitempty"`
+	Decided      Decided                           `json:"decided,omitzero"`
+	DoneRequests DoneRequests                      `json:"done_requests,omitempty"`
 	// Checkpoint is the latest log.checkpoint event.
-	Checkpoint events.Head
+	Checkpoint events.Head `json:"checkpoint,omitzero"`
 	// Notified is the last event whose notifications have been handled.
-	Notified events.Seq
+	Notified events.Seq `json:"notified,omitzero"`
+	// Erased is the latest log.erased event.
+	Erased events.Seq `json:"erased,omitzero"`
 }
 
 // New returns the state of an empty log.
@@ -65,8 +67,8 @@ func (e *UnknownEventError) Error() string {
 		e.Envelope.Seq, e.Envelope.Type, e.Envelope.Version)
 }
 
-// Apply folds in the next event. Its only error is *UnknownEventError, after
-// which a reader, though not a writer, may go on.
+// Apply folds in the next event. It fails only on what a later release wrote,
+// after which a reader, though not a writer, may go on.
 func (s *State) Apply(e events.Verified) error {
 	s.Head = e.Head()
 	if ruled, ok := e.Data.(events.LinkRuled); !ok || ruled.Note == "" { // an absent link defers in its own name too
@@ -101,7 +103,7 @@ func (s *State) Apply(e events.Verified) error {
 	case events.CallReported:
 		s.touch(&e.Envelope, func(session *Session) { session.forgetPrompted(e.Intent) })
 	case events.GrantAdded:
-		s.Grants = append(s.Grants, &Grant{GrantAdded: data, Owner: e.Owner, Session: e.Session, By: e.Principal, AddedAt: e.At})
+		s.Grants = append(s.Grants, &Grant{GrantAdded: data, Owner: e.Owner, Session: e.Session, By: e.Principal, AddedAt: e.At, Intent: e.Intent})
 	case events.GrantRevoked:
 		s.Grants = slices.DeleteFunc(s.Grants, func(g *Grant) bool { return g.ID == data.ID })
 	case events.YoloArmed:
@@ -122,6 +124,17 @@ func (s *State) Apply(e events.Verified) error {
 		s.Checkpoint = s.Head
 	case events.LogRestored:
 		s.restore(data)
+	case events.Erased:
+		s.passErased(&e.Envelope)
+	case events.LogErased:
+		s.erase(data)
+	case events.LogStart:
+		start, err := StateAt(data)
+		if err != nil {
+			return err
+		}
+		*s = *start
+	case events.LogDropped:
 	case events.NotifyHandled:
 		s.Notified = max(s.Notified, data.Through)
 	default:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/agent-authority/authority/internal/events"
 	"github.com/agent-authority/authority/internal/ledger"
@@ -19,6 +20,15 @@ func (s *service) lead(ctx context.Context, admit func(context.Context, bus.Requ
 		return nil, err
 	}
 	return wrote, s.bus.Serve(func(r bus.Request) { admit(ctx, r) })
+}
+
+// doLeadersDuties does what only one process may, until ctx ends.
+func (s *service) doLeadersDuties(ctx context.Context) {
+	var duties sync.WaitGroup
+	for _, duty := range []func(context.Context){s.notify, s.links.Run, s.chat.Run, s.keepLog} {
+		duties.Go(func() { duty(ctx) })
+	}
+	duties.Wait()
 }
 
 // begin brings the log up to date with the home and the clock, before any
@@ -66,7 +76,7 @@ func (s *service) finish() (err error) {
 	if s.node != nil {
 		err = s.node.resign()
 	}
-	s.snapshotAfter(1)
+	_ = s.snapshotAfter(1) // it is only a cache
 	return err
 }
 

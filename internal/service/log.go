@@ -39,6 +39,7 @@ func (s *service) log(r *request) ([]byte, error) {
 			return nil, err
 		}
 	}
+	_, page.Sealed = s.journal.Bounds()
 	page.Head = max(page.Head, min(page.Through, s.ledger.View().Head.Seq))
 	reply, err := encode(protocol.Reply[admin.LogPage]{Result: &page})
 	if r.by.For == "" {

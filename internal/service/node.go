@@ -32,7 +32,7 @@ type node struct {
 	failure atomic.Pointer[error]
 }
 
-func (n *node) Leads() bool { return !n.leaving.Load() && n.s.bus.Leads(journal.StreamName) }
+func (n *node) Leads() bool { return !n.leaving.Load() && n.s.bus.Leads(n.s.journal.Stream()) }
 
 func (n *node) Confirm(ctx context.Context) error { return n.s.journal.Confirm(ctx) }
 
@@ -79,6 +79,7 @@ func (n *node) describe() admin.Node {
 	self := admin.Node{
 		Up: !n.leaving.Load(), Leads: n.serving.Load() && view.Fault == nil, Head: view.Head.Seq, Version: version.String(),
 		Current: view.Fault == nil || errors.Is(view.Fault, ledger.ErrFollowing), StartedAt: n.s.startedAt,
+		StoreFormat: storeFormat, ErasedThrough: n.s.erasedThrough(),
 	}
 	if broken := context.Cause(n.s.bus.Writable()); broken != nil {
 		self.Current, self.Fault = false, fmt.Sprintf("it cannot write its store (%v)", broken)

@@ -186,6 +186,9 @@ func (w *policyWatch) warnings(first settings.Settings) []string {
 		now.MetricsListen != first.MetricsListen || !slices.Equal(now.Advertise, first.Advertise)) {
 		warnings = append(warnings, "the settings realm, listen, advertise and metrics.listen apply only from the next start")
 	}
+	if now := w.settings; now.Realm != "" && now.Retention != first.Retention {
+		warnings = append(warnings, "the settings retention and archive apply only from the next start, and nothing is dropped until then")
+	}
 	return warnings
 }
 

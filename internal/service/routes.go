@@ -74,6 +74,7 @@ var routes = map[protocol.Verb]route{
 	admin.VerbTrusted:  {operators, typed((*service).trusted)},
 
 	admin.VerbTrust:              {fullOperators, typed((*service).trust)},
+	admin.VerbErase:              {fullOperators, typed((*service).erase)},
 	admin.VerbReload:             {fullOperators, typed((*service).reload)},
 	admin.VerbReplacePolicy:      {fullOperators, typed((*service).replacePolicy)},
 	admin.VerbRestart:            {fullOperators, typed((*service).restart)},

@@ -81,6 +81,8 @@ type service struct {
 	pool   pool
 	// snapshotAt is the last event in the latest snapshot.
 	snapshotAt atomic.Uint64
+	// logFault is why keepLog last failed, or nil.
+	logFault atomic.Pointer[string]
 	// warnings are those of the start.
 	warnings   []string
 	metricsURL string
@@ -144,9 +146,7 @@ func (s *service) serve(ctx context.Context) error {
 		loop.Go(func() { s.node.attend(loopCtx) })
 		workers.Go(func() { s.node.serveTerms(ctx) })
 	} else {
-		workers.Go(func() { s.notify(ctx) })
-		workers.Go(func() { s.links.Run(ctx) })
-		workers.Go(func() { s.chat.Run(ctx) })
+		workers.Go(func() { s.doLeadersDuties(ctx) })
 		if s.Ready != nil {
 			s.Ready(Started{Status: s.ownStatus(), Wrote: wrote})
 		}

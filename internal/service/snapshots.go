@@ -37,25 +37,30 @@ func (s *service) load(ctx context.Context) (*projection.State, error) {
 	return state, err
 }
 
-// snapshotAfter writes a snapshot if the log has grown by at least so many
-// events since the last.
-func (s *service) snapshotAfter(growth events.Seq) {
-	if s.ledger.View().Head.Seq < events.Seq(s.snapshotAt.Load())+growth {
-		return
+// snapshotAfter writes a snapshot if the log has grown by at least so many events
+// since the last, or if that may hold what has been erased.
+func (s *service) snapshotAfter(growth events.Seq) (err error) {
+	if view, at := s.ledger.View(), events.Seq(s.snapshotAt.Load()); view.Head.Seq < at+growth && view.Erased <= at {
+		return nil
 	}
 	state := s.ledger.Copy()
 	if state == nil {
-		return // the ledger has reported its fault
+		return nil // the ledger has reported its fault
+	}
+	if err = s.snapshots().Write(state); err != nil {
+		s.Logger.Warn("the next start will be slower", "error", err)
+		return err
 	}
 	s.snapshotAt.Store(uint64(state.Head.Seq))
-	if err := s.snapshots().Write(state); err != nil {
-		s.Logger.Warn("the next start will be slower", "error", err)
-	}
+	return nil
 }
 
 // keepSnapshots runs apart from upkeep, which a large state would hold up.
 func (s *service) keepSnapshots(ctx context.Context) {
-	for every := time.Tick(time.Second); wait.On(ctx, every); {
-		s.snapshotAfter(snapshotEvery)
+	const often = 250 * time.Millisecond
+	for pause := often; wait.For(ctx, pause); {
+		if pause = often; s.snapshotAfter(snapshotEvery) != nil {
+			pause = 10 * time.Second
+		}
 	}
 }

@@ -49,6 +49,7 @@ func (s *service) status(by projection.Principal) admin.Status {
 	}
 	status.Nodes = nodes
 
+	status.DroppedThrough, status.SealedThrough = s.journal.Bounds()
 	status.PID, status.Home, status.StartedAt = os.Getpid(), string(s.Home), s.startedAt
 	status.Head, status.Key, status.StoreBytes = s.ledger.View().Head, events.PublicKeyOf(s.keys.Signing), s.journal.Size()
 	if s.listens() {
@@ -62,6 +63,7 @@ func (s *service) status(by projection.Principal) admin.Status {
 	status.Links, linkFaults = s.linkStatus()
 	status.DiskFreeBytes, status.Metrics = s.diskFree(), s.metricsURL
 	status.Warnings = slices.Concat(s.warnings, diskWarnings(status.DiskFreeBytes, status.StoreBytes), status.Warnings, projectFaults, linkFaults, s.absentApprovers(), s.notifier.Failures())
+	status.Warnings = append(s.logWarnings(&status), status.Warnings...)
 	chats, faults := s.chat.Status()
 	status.Chat, status.Warnings = chats, append(status.Warnings, faults...)
 	return status

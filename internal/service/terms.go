@@ -9,7 +9,6 @@ import (
 	"github.com/agent-authority/authority/internal/base/wait"
 	"github.com/agent-authority/authority/internal/conn/admin"
 	"github.com/agent-authority/authority/internal/ledger"
-	"github.com/agent-authority/authority/internal/ledger/journal"
 	"github.com/agent-authority/authority/internal/service/cluster"
 	"github.com/agent-authority/authority/protocol"
 )
@@ -52,9 +51,7 @@ func (n *node) serveTerm(ctx context.Context, view *ledger.View) {
 
 	var duties sync.WaitGroup
 	leading, stop := context.WithCancel(ctx)
-	duties.Go(func() { s.notify(leading) })
-	duties.Go(func() { s.links.Run(leading) })
-	duties.Go(func() { s.chat.Run(leading) })
+	duties.Go(func() { s.doLeadersDuties(leading) })
 	defer duties.Wait()
 	defer stop()
 	for ; view.Fault == nil && view.Term == term; view = s.ledger.View() {
@@ -79,7 +76,7 @@ func (n *node) resign() error {
 	waits := n.Leads()
 	n.leaving.Store(true)
 	n.peers.Announce()
-	n.s.bus.StepDown(journal.StreamName)
+	n.s.bus.StepDown(n.s.journal.Stream())
 	for began := time.Now(); waits && time.Since(began) < handOverTime; time.Sleep(10 * time.Millisecond) {
 		nodes := n.peers.Nodes()
 		waits = cluster.Leader(nodes) == 0 && slices.ContainsFunc(nodes, func(other admin.Node) bool { return other.Up })
@@ -107,7 +104,7 @@ func (n *node) attend(ctx context.Context) {
 			fit = time.Now()
 		} else if time.Since(fit) > unfitAfter {
 			s.Logger.Warn("elected, but unable to serve: stepping down", "error", s.ledger.View().Fault)
-			s.bus.StepDown(journal.StreamName)
+			s.bus.StepDown(s.journal.Stream())
 			fit = time.Now()
 		}
 		nodes, fault := n.health()

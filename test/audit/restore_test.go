@@ -75,11 +75,14 @@ func records(block []byte) (all [][]byte) {
 	return all
 }
 
+// marked is like nothing else in a log, and so stands whole in a packed commit.
+const marked = "zqxjkvwy"
+
 func TestADamagedStoreIsNamedSavedAndRestored(t *testing.T) {
 	t.Parallel()
 	for name, damage := range map[string]func(r [][]byte) [][]byte{
 		"edited": func(r [][]byte) [][]byte {
-			return append([][]byte{bytes.Replace(r[0], []byte("ls two"), []byte("ls twO"), 1)}, r[1:]...)
+			return append([][]byte{bytes.Replace(r[0], []byte(marked), []byte(strings.ToUpper(marked)), 1)}, r[1:]...)
 		},
 		"removed":   func(r [][]byte) [][]byte { return r[1:] },
 		"reordered": func(r [][]byte) [][]byte { return append([][]byte{r[1], r[0]}, r[2:]...) },
@@ -91,11 +94,11 @@ func TestADamagedStoreIsNamedSavedAndRestored(t *testing.T) {
 			b := testbed.Serving(t, served)
 			b.Run("grant", "bash", "frob *", "--session", "s")
 			one := b.Ask(b.Bash("s", "ls one"))
-			first := events.Seq(b.Ask(b.Bash("s", "ls two")).Seq - 1)
+			first := events.Seq(b.Ask(b.Bash("s", "ls "+marked)).Seq - 1)
 			b.Stop()
 			block := firstBlock(b)
 			all := records([]byte(read(block)))
-			at := slices.IndexFunc(all, func(r []byte) bool { return bytes.Contains(r, []byte("ls two")) })
+			at := slices.IndexFunc(all, func(r []byte) bool { return bytes.Contains(r, []byte(marked)) })
 			damaged := string(bytes.Join(slices.Concat(all[:at], damage(all[at:])), nil))
 			b.Write(block, damaged)
 
@@ -131,11 +134,11 @@ func TestADamagedStoreIsNamedSavedAndRestored(t *testing.T) {
 func TestDamageUnderARunningAuthorityIsFoundInTimeToExport(t *testing.T) {
 	t.Parallel()
 	b := testbed.Serving(t, served)
-	first := b.Ask(b.Bash("s", "ls two")).Seq - 2
+	first := b.Ask(b.Bash("s", "ls "+marked)).Seq - 2
 	b.Run("audit", "verify")
 	block := must(os.OpenFile(firstBlock(b), os.O_WRONLY, 0))
 	defer block.Close()
-	must(block.WriteAt([]byte("LS"), int64(strings.Index(read(block.Name()), "ls two"))))
+	must(block.WriteAt([]byte("LS"), int64(strings.Index(read(block.Name()), marked))))
 
 	wantFailure(t, b.Try("audit", "verify"), fmt.Sprintf("not whole at event %d:", first))
 	b.Run("audit", "export", "-o", b.Dir+"/log.jsonl")

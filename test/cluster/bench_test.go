@@ -18,6 +18,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/agent-authority/authority/protocol"
+	"github.com/agent-authority/authority/test/keeping"
 	"github.com/agent-authority/authority/test/testbed"
 )
 
@@ -91,6 +92,7 @@ func BenchmarkFailoverPlannedStop(b *testing.B) {
 const bareVariable = "BARE_JETSTREAM"
 
 func TestMain(m *testing.M) {
+	keeping.ServeIfAsked()
 	if spec := os.Getenv(bareVariable); spec != "" {
 		if err := serveBare(strings.Split(spec, ",")); err != nil {
 			fmt.Fprintln(os.Stderr, err)

@@ -15,8 +15,10 @@ var token = "ghp" + "_" + strings.Repeat("Ab3x", 9)
 
 func nowhere(t *testing.T, b *testbed.Bed, secrets ...string) {
 	t.Helper()
+	log := b.Run("log", "--json") // the files hold it packed
 	b.Stop()
 	stored := files(t, b.Home.Store())
+	stored["the log"] = []byte(log)
 	stored["snapshot"] = files(t, string(b.Home))[b.Home.Path("snapshot")]
 	stored["the service's output"] = []byte(b.Server.Output().String())
 	for path, content := range stored {

@@ -29,7 +29,7 @@ func Table(ctx context.Context, log *source.Log, filter logview.Filter, w io.Wri
 	var teller story.Teller
 	end, err := log.Scan(ctx, func(e *events.Event) error {
 		s, chosen := teller.Add(e), filter.Match(e)
-		if !chosen || e.Type != events.TypeDecisionMade || s == nil {
+		if !chosen || e.Type != events.TypeDecisionMade || s == nil || s.Decision == nil {
 			return nil
 		}
 		result.Calls++

@@ -62,7 +62,7 @@ func Lines(ctx context.Context, log *source.Log, key ed25519.PrivateKey, w io.Wr
 
 	// Who signed is a reader's question: an export copies what is there.
 	found, _ := v.Finish(end, nil)
-	if found.Unsigned == 0 {
+	if result.Events = found.Events; found.Unsigned == 0 {
 		result.Key = found.Key
 	}
 	if (found.Unsigned > 0 || closing.Partial) && key != nil && found.Realm != "" && v.Continues(events.PublicKeyOf(key)) {

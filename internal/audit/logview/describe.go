@@ -26,6 +26,8 @@ func Routine(e *events.Event) bool {
 	switch data := e.Data.(type) {
 	case events.IntentReceived, events.Checkpoint, events.NotifyHandled:
 		return true
+	case events.Erased:
+		return e.Type != events.TypeDecisionMade
 	case events.SessionOpened:
 		return data.OneCall
 	case events.SessionClosed:
@@ -122,10 +124,32 @@ func Describe(e *events.Event, zone *time.Location) (word, detail string) {
 			return "log", "restored from an export, vouched complete"
 		}
 		return "log", "restored from an export; every grant, window, trust and remote principal ended"
+	case events.Erased:
+		return "erased", "(the data of this " + string(e.Type) + " was erased)"
+	case events.LogErased:
+		return "log", joined(": ", fmt.Sprintf("%s erased %s", e.Principal, erasedCalls(d)), d.Why)
+	case events.LogDropped:
+		return "log", fmt.Sprintf("retention drops the events through %d", d.Through) + map[bool]string{true: ", which are archived"}[d.Archived]
+	case events.LogStart:
+		return "log", fmt.Sprintf("starts here: retention dropped the events through %d", e.Seq)
 	case events.NotifyHandled:
 		return "notify", fmt.Sprintf("handled up to event %d", d.Through)
 	}
 	return "other", string(e.Type)
+}
+
+func erasedCalls(d events.LogErased) string {
+	var names []string
+	for _, owner := range d.Owners {
+		names = append(names, "the calls of "+string(owner))
+	}
+	for _, ref := range d.Sessions {
+		names = append(names, "the calls of session "+string(ref.Short()))
+	}
+	for _, id := range d.Calls {
+		names = append(names, "the call "+Short(id))
+	}
+	return visible.Clip(strings.Join(names, ", "), 200)
 }
 
 // Why says in a few words how a decision came about.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/agent-authority/authority/internal/base/duration"
 	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/internal/projection"
 	"github.com/agent-authority/authority/protocol"
 )
 
@@ -40,7 +41,7 @@ func (f *Filter) During(at time.Time) bool {
 func (f *Filter) inSession(e *events.Event) bool {
 	ref := e.Ref()
 	switch e.Type {
-	case events.TypeSessionOpened:
+	case events.TypeSessionOpened, events.TypeLogStart:
 		f.adopt(e)
 	case events.TypeSessionClosed:
 		defer delete(f.parents, ref)
@@ -62,11 +63,20 @@ func (f *Filter) adopt(e *events.Event) {
 	if e.Data == nil && e.DecodeData() != nil {
 		return
 	}
-	if opened, ok := e.Data.(events.SessionOpened); ok && !opened.Parent.IsZero() {
-		if f.parents == nil {
-			f.parents = map[events.SessionRef]events.SessionRef{}
+	if f.parents == nil {
+		f.parents = map[events.SessionRef]events.SessionRef{}
+	}
+	switch data := e.Data.(type) {
+	case events.SessionOpened:
+		if !data.Parent.IsZero() {
+			f.parents[e.Ref()] = data.Parent
 		}
-		f.parents[e.Ref()] = opened.Parent
+	case events.LogStart:
+		if state, err := projection.StateAt(data); err == nil {
+			for ref, session := range state.Sessions {
+				f.parents[ref] = session.Parent
+			}
+		}
 	}
 }
 

@@ -28,6 +28,8 @@ const (
 	LeftOut      Doubt = "a rule names an argument whose value was not stored"
 	LackingFacts Doubt = "the policy needs facts about the call that were not stored"
 	OldFacts     Doubt = "the call was stored without a fact that this judge needs"
+	Dropped      Doubt = "the call began before the log's start"
+	ErasedRight  Doubt = "an erased call may have left a grant that covers the call"
 	LaterRelease Doubt = "the log holds an event that this release does not know"
 )
 
@@ -86,6 +88,10 @@ type judges struct {
 	shells map[string]ruleset.ShellTool
 	// later says that an event was passed over that may have changed the state.
 	later bool
+	// start is the last event that retention dropped.
+	start events.Seq
+	// erasedGrants are those that the service had, until their erasure ended them.
+	erasedGrants map[protocol.IntentID]events.Subject
 }
 
 func (j *judges) use(own *projection.OwnPolicy) {
@@ -194,6 +200,10 @@ func (m *Moment) doubt(v *Variant, j Judgement, wholePolicy bool) Doubt {
 	switch {
 	case m.judges.later:
 		return LaterRelease
+	case 0 < m.Call.Seq && m.Call.Seq <= m.judges.start:
+		return Dropped
+	case m.mayLackGrant(v):
+		return ErasedRight
 	case m.Call.Redacted:
 		return MaskedCall
 	case j.LacksArgument:
@@ -208,6 +218,26 @@ func (m *Moment) doubt(v *Variant, j Judgement, wholePolicy bool) Doubt {
 		return MaskedGrant
 	}
 	return ""
+}
+
+// mayLackGrant reports whether the call may have been judged with a grant that is erased.
+func (m *Moment) mayLackGrant(v *Variant) bool {
+	if len(m.judges.erasedGrants) == 0 {
+		return false
+	}
+	decision, _ := m.Event.Data.(events.DecisionMade)
+	known := func(id events.GrantID) bool {
+		return slices.ContainsFunc(m.state.Grants, func(g *projection.Grant) bool { return g.ID == id })
+	}
+	if v == nil && m.Event.Type == events.TypeDecisionMade && !slices.ContainsFunc(decision.Grants, func(id events.GrantID) bool { return !known(id) }) {
+		return false
+	}
+	for _, on := range m.judges.erasedGrants {
+		if on.Owner == m.Call.Session.Principal || slices.Contains(m.state.Lineage(m.Call.Session), on.Ref()) {
+			return true
+		}
+	}
+	return false
 }
 
 // readsAsNewShell reports whether v takes for a command what was none, so that

@@ -6,6 +6,7 @@ import (
 
 	"github.com/agent-authority/authority/internal/audit/replay"
 	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/internal/projection"
 	"github.com/agent-authority/authority/internal/ruleset"
 	"github.com/agent-authority/authority/protocol"
 )
@@ -49,8 +50,13 @@ func newRuleUse() *ruleUse {
 }
 
 func (u *ruleUse) load(e *events.Event) {
-	loaded, ok := e.Data.(events.PolicyLoaded)
-	if ok && loaded.Settings != nil {
+	loaded, _ := e.Data.(events.PolicyLoaded)
+	if start, is := e.Data.(events.LogStart); is {
+		if state, err := projection.StateAt(start); err == nil && state.Policy.Own != nil {
+			loaded = state.Policy.Own.PolicyLoaded
+		}
+	}
+	if loaded.Settings != nil {
 		u.own = loaded.Files
 		return
 	}

@@ -59,14 +59,26 @@ func Check(ctx context.Context, log *source.Log, terms Terms) (*Export, error) {
 		if _, unknown := e.Data.(events.Unknown); unknown && !e.Ignorable {
 			return &projection.UnknownEventError{Envelope: e.Envelope}
 		}
-		if data, ok := e.Data.(events.PolicyLoaded); ok && data.Settings != nil {
-			x.policy = data
+		switch data := e.Data.(type) {
+		case events.PolicyLoaded:
+			if data.Settings != nil {
+				x.policy = data
+			}
+		case events.LogStart:
+			state, err := projection.StateAt(data)
+			if err != nil {
+				return err
+			}
+			if own := state.Policy.Own; own != nil {
+				x.policy = own.PolicyLoaded
+			}
 		}
 		return v.Add(&e.Event)
 	}))
 	switch unsigned := errors.Is(err, verify.ErrUnsigned); {
 	case unsigned && !terms.Unsigned:
 		return nil, fmt.Errorf("%w. If you made this export from a store whose signing key is lost, add --unsigned", err)
+	case errors.Is(err, verify.ErrNoErasure) && x.Partial && x.Unsigned == 0: // the damage took the erasure
 	case err != nil && !unsigned:
 		return nil, err
 	case x.Events == 0:

@@ -102,7 +102,7 @@ var errOccupied = errors.New("occupied")
 // moved aside. A note of the head without a store is no loss.
 func (x *Export) checkRoom(lock *journal.StoreLock, to Target) error {
 	_, err := lock.Salvage(func(e events.Verified) error {
-		if !to.MoveAside || x.complete && e.Seq > x.Events {
+		if !to.MoveAside || x.complete && e.Seq > x.Head.Seq {
 			return errOccupied
 		}
 		return nil
@@ -113,8 +113,8 @@ func (x *Export) checkRoom(lock *journal.StoreLock, to Target) error {
 	case !to.MoveAside && (occupied || damaged && len(entries) > 0):
 		return fmt.Errorf("the log in %s is not empty. Restore into another AUTHORITY_HOME, or add --move-aside, "+
 			"which moves store/ and log.head to a folder in the home and deletes nothing", to.Home)
-	case occupied || damaged && x.complete && damage.Known > x.Events:
-		return fmt.Errorf("this home's log went on after the export's %d events, so the export is not --complete", x.Events)
+	case occupied || damaged && x.complete && damage.Known > x.Head.Seq:
+		return fmt.Errorf("this home's log went on after the export's last event, %d, so the export is not --complete", x.Head.Seq)
 	case damaged:
 		return nil
 	}

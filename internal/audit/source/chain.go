@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"runtime"
+	"strings"
 
 	"github.com/agent-authority/authority/internal/events"
 )
@@ -76,6 +77,9 @@ func (p pass) check(prev events.Head, b batch) checked {
 	for i, line := range b.lines {
 		e, err := p.next(prev, line)
 		if err != nil {
+			if e.Type == events.TypeLogStart && e.Seq == prev.Seq && e.Hash == prev.Hash {
+				continue // the events that it stands for came first, as from an archive
+			}
 			damage := &Damage{First: prev.Seq + 1, Cause: err}
 			if b.numbers != nil {
 				damage.Line = b.numbers[i]
@@ -91,9 +95,10 @@ func (p pass) check(prev events.Head, b batch) checked {
 // next reads line as the event after prev. Its errors do not name the event.
 func (p pass) next(prev events.Head, line []byte) (e events.Verified, err error) {
 	if e.Event, err = events.VerifyEnvelope(prev, line); err != nil {
+		e.Event, _ = events.DecodeEnvelope(line)
 		return e, errors.Unwrap(err)
 	}
-	if !p.skim || e.Type == events.TypeCheckpoint {
+	if !p.skim || strings.HasPrefix(string(e.Type), "log.") {
 		err = e.DecodeData()
 	}
 	if checkpoint, ok := e.Data.(events.Checkpoint); ok && err == nil {

@@ -20,6 +20,9 @@ var errNotSent = errors.New("the authority did not send it")
 type service struct {
 	client  *admin.Client
 	through events.Seq
+	// sealed is the last event that was then sealed, and whole says that the client reads all.
+	sealed events.Seq
+	whole  bool
 	// single says that the authority is no cluster, and home is set if it also
 	// runs in a home on this machine.
 	single bool
@@ -68,7 +71,7 @@ func Service(ctx context.Context, client *admin.Client) (*Log, error) {
 		client.Close()
 		return nil, err
 	}
-	s := &service{client: client, through: status.Head.Seq, single: len(status.Nodes) == 0}
+	s := &service{client: client, through: status.Head.Seq, sealed: status.SealedThrough, whole: status.You.For == "", single: len(status.Nodes) == 0}
 	return &Log{Kind: FromService, Name: string(status.Realm), Only: status.You.For, reader: s}, nil
 }
 
@@ -76,9 +79,13 @@ func Service(ctx context.Context, client *admin.Client) (*Log, error) {
 // the end of every later pass. It does nothing to a log of another kind.
 func (l *Log) Sign(ctx context.Context) error {
 	s, live := l.reader.(*service)
-	if !live || l.Only != "" {
+	if !live || !s.whole {
 		return nil
 	}
+	return s.sign(ctx)
+}
+
+func (s *service) sign(ctx context.Context) error {
 	head, err := s.client.Checkpoint(ctx)
 	if err == nil {
 		s.through = head.Seq
@@ -109,7 +116,17 @@ func (s *service) pages(ctx context.Context, use func(batch) error) error {
 		if err != nil || page.Through <= after {
 			return err
 		}
-		after = page.Through
+		if after > 0 && len(lines) > 0 && isStart(lines[0]) {
+			return errors.New("retention dropped events while they were being read; try again")
+		}
+		// Sealing may have removed something, and then the log must reach to the
+		// event that accounts for that, and to a signature.
+		if after = page.Through; page.Sealed != s.sealed && s.whole {
+			s.sealed = page.Sealed
+			if err := s.sign(ctx); err != nil {
+				return err
+			}
+		}
 		for page.Through > s.through && len(lines) > 0 && s.beyond(lines[len(lines)-1]) {
 			lines = lines[:len(lines)-1]
 		}
@@ -118,6 +135,11 @@ func (s *service) pages(ctx context.Context, use func(batch) error) error {
 		}
 	}
 	return nil
+}
+
+func isStart(line []byte) bool {
+	e, _ := events.DecodeEnvelope(line) // the chain's check reports a bad one
+	return e.Type == events.TypeLogStart
 }
 
 func (s *service) beyond(line []byte) bool {

@@ -1,4 +1,4 @@
-// Package source reads a log from its first event: from a running authority, an
+// Package source reads a log from its start: from a running authority, an
 // export, or the store of a stopped one. It hands on only events that follow
 // from those before them, and holds a few batches in memory at a time.
 //
@@ -48,7 +48,7 @@ type reader interface {
 type pass struct {
 	*Log
 	each func(*events.Verified) error
-	// skim says that each needs no data but that of checkpoints.
+	// skim says that each needs no data but that of the events about the log itself.
 	skim bool
 }
 
@@ -89,8 +89,8 @@ func (l *Log) Walk(ctx context.Context, each func(*events.Verified) error) (End,
 	return l.read(ctx, pass{Log: l, each: each})
 }
 
-// Skim is Walk for a reader of the chain alone. It is quicker, since only a
-// checkpoint is sure to have its Data.
+// Skim is Walk for a reader of the chain alone. It is quicker, since only an
+// event about the log itself is sure to have its Data.
 func (l *Log) Skim(ctx context.Context, each func(*events.Event) error) (End, error) {
 	return l.read(ctx, pass{Log: l, each: func(e *events.Verified) error { return each(&e.Event) }, skim: true})
 }

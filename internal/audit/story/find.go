@@ -40,6 +40,13 @@ func NewFinder(typed string) *Finder {
 // Add takes the next event. An id may be used again long after its decision,
 // and then stands for its latest call.
 func (f *Finder) Add(e *events.Event) {
+	if erasure, ok := e.Data.(events.LogErased); ok {
+		for _, s := range f.found {
+			if s.Erased != nil && s.Erased.By == "" && erasure.Covers(s.about) {
+				*s.Erased = Erasure{Act: actOf(e), Why: erasure.Why}
+			}
+		}
+	}
 	s := f.teller.Add(e)
 	if s == nil {
 		return

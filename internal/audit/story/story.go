@@ -33,6 +33,8 @@ type Story struct {
 	Effects []protocol.Effect  `json:"effects,omitempty"`
 	// Redacted says that a secret in the call was masked.
 	Redacted bool `json:"redacted,omitempty"`
+	// Erased is set if the call's data was erased, and then little else is.
+	Erased *Erasure `json:"erased,omitempty"`
 
 	// Policy is the version that the call was last judged under.
 	Policy Policy `json:"policy"`
@@ -50,6 +52,8 @@ type Story struct {
 	Yolo *Window `json:"yolo,omitempty"`
 	// RanAt is when the host said that a call left to its own prompt had run.
 	RanAt time.Time `json:"ran_at,omitzero"`
+
+	about events.Subject
 }
 
 // Act says who did something, and where the log has it. It is the zero value
@@ -58,6 +62,12 @@ type Act struct {
 	By  protocol.Principal `json:"by,omitempty"`
 	At  time.Time          `json:"at,omitzero"`
 	Seq events.Seq         `json:"seq,omitempty"`
+}
+
+// Erasure says who erased a call, and why, once its event has been read.
+type Erasure struct {
+	Act
+	Why string `json:"why,omitempty"`
 }
 
 // Policy is one version of the policy.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/internal/projection"
 	"github.com/agent-authority/authority/protocol"
 )
 
@@ -39,6 +40,12 @@ func (t *Teller) Add(e *events.Event) *Story {
 	switch data := e.Data.(type) {
 	case events.IntentReceived, events.AskOpened, events.LinkRuled, events.AskOffered, events.DecisionMade:
 		return t.tell(e)
+	case events.Erased:
+		if e.Type != events.TypeGrantAdded {
+			return t.tell(e)
+		}
+	case events.LogStart:
+		t.start(data)
 	case events.CallReported:
 		return t.ran(e)
 	case events.PolicyLoaded:
@@ -63,6 +70,26 @@ func (t *Teller) Add(e *events.Event) *Story {
 	return nil
 }
 
+// start takes what was live when the events before the log's start had passed.
+func (t *Teller) start(data events.LogStart) {
+	state, err := projection.StateAt(data)
+	if err != nil {
+		return // as for any range that begins late
+	}
+	if own := state.Policy.Own; own != nil {
+		t.policy = own.PolicyLoaded
+	}
+	for ref, session := range state.Sessions {
+		t.parents[ref] = session.Parent
+	}
+	for _, g := range state.Grants {
+		t.grants[g.ID] = Grant{GrantAdded: g.GrantAdded, Act: Act{By: g.By, At: g.AddedAt}, Session: g.Ref().Short(), Intent: g.Intent}
+	}
+	for ref, w := range state.Windows {
+		t.windows[ref] = Window{Session: ref.Short(), Act: Act{By: w.ArmedBy, At: w.ArmedAt}, ExpiresAt: w.ExpiresAt, Also: w.Also}
+	}
+}
+
 func actOf(e *events.Event) Act { return Act{By: e.Principal, At: e.At, Seq: e.Seq} }
 
 func (t *Teller) tell(e *events.Event) *Story {
@@ -73,7 +100,7 @@ func (t *Teller) tell(e *events.Event) *Story {
 		}
 		s = &Story{
 			ID: e.Intent, Seq: e.Seq, At: e.At, Principal: e.Owner,
-			Session: e.Ref().Short(), Parent: t.parents[e.Ref()].Short(), Accesses: []events.StoredAccess{},
+			Session: e.Ref().Short(), Parent: t.parents[e.Ref()].Short(), Accesses: []events.StoredAccess{}, about: e.Subject,
 		}
 		t.open[e.Intent] = s
 	}
@@ -91,6 +118,10 @@ func (t *Teller) tell(e *events.Event) *Story {
 		s.ask().Offers = append(s.ask().Offers, Offer{At: e.At, Where: data.Where, To: data.To, Attached: data.Attached.Short()})
 	case events.DecisionMade:
 		t.decided(s, e, data)
+	case events.Erased:
+		if s.Erased = new(Erasure); e.Type == events.TypeDecisionMade {
+			delete(t.open, e.Intent)
+		}
 	}
 	return s
 }

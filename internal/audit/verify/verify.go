@@ -3,6 +3,7 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,8 +28,13 @@ type Result struct {
 	FirstBad events.Seq `json:"first_bad,omitempty"`
 	Problem  string     `json:"problem,omitempty"`
 
-	Events      events.Seq     `json:"events"`
-	Head        events.Head    `json:"head"`
+	Events events.Seq  `json:"events"`
+	Head   events.Head `json:"head"`
+	// From is the last event that retention dropped. Events counts those after it.
+	From events.Head `json:"from,omitzero"`
+	// Erased counts the events that lack their data, and Erasures the log.erased events.
+	Erased      int            `json:"erased,omitempty"`
+	Erasures    int            `json:"erasures,omitempty"`
 	Realm       protocol.Realm `json:"realm,omitempty"`
 	Checkpoints int            `json:"checkpoints"`
 	// Key signed the last checkpoint, and Unsigned counts the events after that.
@@ -60,6 +66,7 @@ type Verifier struct {
 	signed, pinned events.Seq
 	// unexplained is the first change of key with no restore before it.
 	unexplained *KeyChange
+	absences    absences
 }
 
 // Run verifies a log. If it is not whole the error is a *source.Damage, which
@@ -78,8 +85,12 @@ func (v *Verifier) Add(e *events.Event) error {
 	if e.Seq == v.Pins.Head.Seq && e.Hash != v.Pins.Head.Hash {
 		return &source.Damage{First: e.Seq, Cause: errors.New("it is not the event that --head names: it, or an event before it, was rewritten")}
 	}
-	if checkpoint, ok := e.Data.(events.Checkpoint); ok {
-		return v.checkpoint(e.Seq, checkpoint)
+	v.absences.add(e, &v.result)
+	switch data := e.Data.(type) {
+	case events.Checkpoint:
+		return v.checkpoint(e.Seq, data)
+	case events.LogStart:
+		v.result.Realm = data.Checkpoint.Realm
 	}
 	if e.Type == events.TypeLogRestored {
 		v.result.Restored = e.Seq
@@ -122,7 +133,7 @@ func (v *Verifier) Finish(end source.End, err error) (Result, error) {
 		}
 	}
 	r := &v.result
-	r.Events, r.Head, r.Unsigned = end.Head.Seq, end.Head, end.Head.Seq-v.signed
+	r.Events, r.Head, r.Unsigned = end.Head.Seq-r.From.Seq, end.Head, end.Head.Seq-max(v.signed, r.From.Seq)
 	if err == nil {
 		err = v.vouch(end.Closing != nil)
 	}
@@ -137,8 +148,11 @@ func (v *Verifier) Finish(end source.End, err error) (Result, error) {
 // since it is signed at intervals; an export may not.
 func (v *Verifier) vouch(export bool) error {
 	switch r := &v.result; {
-	case r.Events < v.Pins.Head.Seq:
-		return &source.Damage{First: r.Events + 1, Cause: fmt.Errorf("it is missing: the log was shortened, since --head names event %d", v.Pins.Head.Seq)}
+	case 0 < v.Pins.Head.Seq && v.Pins.Head.Seq < r.From.Seq:
+		return &source.Damage{First: v.Pins.Head.Seq, Cause: fmt.Errorf("--head names it, and the log starts after event %d. "+
+			"Pin a later head, or verify the archive and an export together", r.From.Seq)}
+	case r.Head.Seq < v.Pins.Head.Seq:
+		return &source.Damage{First: r.Head.Seq + 1, Cause: fmt.Errorf("it is missing: the log was shortened, since --head names event %d", v.Pins.Head.Seq)}
 	case v.Pins.Key != "" && r.Key != v.Pins.Key:
 		return &source.Damage{First: v.pinned + 1, Cause: v.wrongKey()}
 	case v.Pins.Key == "" && v.unexplained != nil:
@@ -146,9 +160,9 @@ func (v *Verifier) vouch(export bool) error {
 			"the signing key changes from %s to %s, and no restore explains that. If the authority's key was lost and made anew, pin the new one with --key",
 			v.unexplained.From, v.unexplained.To)}
 	case export && r.Unsigned > 0:
-		return &source.Damage{First: v.signed + 1, Cause: ErrUnsigned}
+		return cmp.Or[error](v.absences.check(r, r.Head.Seq), &source.Damage{First: v.signed + 1, Cause: ErrUnsigned})
 	}
-	return nil
+	return v.absences.check(&v.result, v.signed)
 }
 
 func (v *Verifier) wrongKey() error {

@@ -140,6 +140,11 @@ func (c *Client) Checkpoint(ctx context.Context) (events.Head, error) {
 	return transport.Call[events.Head](ctx, c.conn, VerbCheckpoint, None{})
 }
 
+// Erase logs an erasure, and returns its event. The authority then carries it out.
+func (c *Client) Erase(ctx context.Context, erasure events.LogErased) (events.Seq, error) {
+	return widen[events.Seq](ctx, c, VerbErase, &Erase{LogErased: erasure})
+}
+
 // Page returns some of the stored lines after an event, waiting up to wait for
 // the first. The lines are the caller's to keep, and to verify.
 func (c *Client) Page(ctx context.Context, after events.Seq, wait time.Duration) (LogPage, [][]byte, error) {

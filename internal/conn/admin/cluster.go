@@ -28,6 +28,10 @@ type Node struct {
 	Version string     `json:"version,omitempty"`
 	// StartedAt is zero for a release that knows no VerbRestart.
 	StartedAt time.Time `json:"started_at,omitzero"`
+	// StoreFormat is the latest that it can read, or 0 for the first.
+	StoreFormat int `json:"store_format,omitempty"`
+	// ErasedThrough is that of its own Status.
+	ErasedThrough events.Seq `json:"erased_through,omitempty"`
 	// Fault is why it is not current, if it knows.
 	Fault string `json:"fault,omitempty"`
 }

@@ -20,6 +20,7 @@ const (
 	VerbAsks            protocol.Verb = "asks"
 	VerbLog             protocol.Verb = "log"
 	VerbCheckpoint      protocol.Verb = "checkpoint"
+	VerbErase           protocol.Verb = "erase"
 	VerbReload          protocol.Verb = "reload"
 	VerbTrust           protocol.Verb = "trust"
 	VerbTrusted         protocol.Verb = "trusted"
@@ -57,6 +58,14 @@ type Status struct {
 	Key        events.PublicKey `json:"key"`
 	Policy     PolicyStatus     `json:"policy"`
 	StoreBytes int64            `json:"store_bytes"`
+	// SealedThrough is the last event in a segment.
+	SealedThrough events.Seq `json:"sealed_through,omitempty"`
+	// DroppedThrough is the last event that retention has dropped.
+	DroppedThrough events.Seq `json:"dropped_through,omitempty"`
+	// ErasedThrough is an event up to which every erasure has left no trace in the home.
+	ErasedThrough events.Seq `json:"erased_through,omitempty"`
+	// LogFault is why events cannot be sealed, dropped or erased just now.
+	LogFault string `json:"log_fault,omitempty"`
 	// DiskFreeBytes is -1 if it is not known.
 	DiskFreeBytes int64 `json:"disk_free_bytes"`
 	// Metrics is the address under which /metrics and /healthz are served.
@@ -158,6 +167,12 @@ type AsksPage struct {
 	Next events.Seq         `json:"next,omitempty"`
 }
 
+// Erase is the body of VerbErase.
+type Erase struct {
+	Deadline
+	events.LogErased
+}
+
 // LogRequest asks for the events after one.
 type LogRequest struct {
 	After events.Seq `json:"after"`
@@ -172,6 +187,8 @@ type LogPage struct {
 	Through events.Seq `json:"through"`
 	// Head is the last event of the log.
 	Head events.Seq `json:"head"`
+	// Sealed is Status.SealedThrough, once the page has been read.
+	Sealed events.Seq `json:"sealed,omitempty"`
 }
 
 // Trust is the body of VerbTrust, and of VerbTrusted, which only asks whether

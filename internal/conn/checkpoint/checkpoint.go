@@ -55,7 +55,7 @@ func (s *Store) take(ctx context.Context, call protocol.IntentID, need protocol.
 		s.refuseFor(refusalFactor*time.Since(began), err)
 	}
 	if err == nil {
-		err = s.Record(ctx, state, Entry{Call: call, Sessions: need.Sessions, Summary: need.Summary})
+		err = s.Record(ctx, state, Entry{Call: call, Sessions: need.Sessions})
 	}
 	if err != nil {
 		return problem(err)

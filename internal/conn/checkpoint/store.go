@@ -43,15 +43,15 @@ type Store struct {
 	lock   *os.File
 }
 
-// Entry says when and why a checkpoint was taken.
+// Entry says when and why a checkpoint was taken. It holds none of the call's text,
+// which an erasure could not reach here.
 type Entry struct {
 	ID       string               `json:"id"`
 	At       time.Time            `json:"at"`
 	Call     protocol.IntentID    `json:"call,omitempty"`
 	Sessions []protocol.SessionID `json:"sessions,omitempty"` // nearest first
-	Summary  string               `json:"summary,omitempty"`
-	End      bool                 `json:"end,omitempty"`  // taken after Sessions[0], not before a call
-	Undo     bool                 `json:"undo,omitempty"` // taken by an undo, which counts as a session
+	End      bool                 `json:"end,omitempty"`      // taken after Sessions[0], not before a call
+	Undo     bool                 `json:"undo,omitempty"`     // taken by an undo, which counts as a session
 	Head     Head                 `json:"head,omitzero"`
 	Wrote    int64                `json:"wrote,omitempty"` // bytes
 }

@@ -28,8 +28,6 @@ type ExaminedQuery struct {
 	chosen projection.Selection
 	policy composed
 	found  *judge.Case
-	// summary is an intent in one line, masked.
-	summary string
 }
 
 // ExaminedIntent is an examined intent, with the form in which the log will hold it.
@@ -38,6 +36,8 @@ type ExaminedIntent struct {
 	masker   *redact.Masker
 	received events.IntentReceived
 	redacted bool
+	// summary is the call in one line, masked.
+	summary string
 	// fromLog says that the call was rebuilt from that form, not sent.
 	fromLog bool
 }

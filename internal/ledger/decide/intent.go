@@ -101,7 +101,6 @@ func (t *turn) judge(e *ExaminedQuery) (sessionAfter, judge.Verdict, error) {
 	}
 	// Only now is it sure that the root is the session's own.
 	if need := e.found.CheckpointNeed(); need != nil {
-		need.Summary = e.summary
 		for _, ref := range p.line {
 			need.Sessions = append(need.Sessions, ref.ID)
 		}

@@ -3,7 +3,6 @@ package decide_test
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -67,11 +66,7 @@ func pointers[T any](items []T) (out []*T) {
 // dump writes out all of a state, so that two can be compared.
 func dump(t *testing.T, s *projection.State) string {
 	t.Helper()
-	rest := *s
-	rest.Policy = nil
-	text, err := json.MarshalIndent(map[string]any{
-		"state": rest, "own": s.Policy.Own, "projects": fmt.Sprint(len(s.Policy.Projects), s.Policy.Trust),
-	}, "", " ")
+	text, err := json.MarshalIndent(s, "", " ")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -11,7 +11,15 @@ var (
 	errMissing  = errors.New("it is missing from the store")
 	errReplaced = errors.New("it is not the event that was stored there: the store was replaced")
 	errNoStream = errors.New("the store is gone, or JetStream cannot read its description")
+	errNoIndex  = errors.New("the index of the sealed events is missing from the store")
 )
+
+// isLoss reports whether err says that the store has lost or changed something, and
+// does not yet say where.
+func isLoss(err error) bool {
+	_, placed := errors.AsType[*DamageError](err)
+	return !placed && (errors.Is(err, errMissing) || errors.Is(err, errNoIndex) || errors.Is(err, errBadSegment) || errors.Is(err, errBadCommit))
+}
 
 // DamageError says that the log is not whole. The events before First are.
 type DamageError struct {

@@ -1,6 +1,6 @@
-// Package journal keeps the log in a JetStream stream. One message, a commit,
-// holds the events of one Append, one on each line: a single fsync, and all or
-// nothing.
+// Package journal keeps the log in JetStream. One message, a commit, holds the
+// events of one Append: a single fsync, and all or nothing. Commits go to the open
+// volume, and Seal moves them from there into segments.
 //
 // JetStream drops damaged records without a word, so the journal trusts nothing
 // that it has not verified, and notes the head outside the store. It cannot see
@@ -30,33 +30,25 @@ var ErrConflict = errors.New("the log has moved on")
 // errUnsure is the error of an Append that a Replay must precede.
 var errUnsure = errors.New("the log's end is not known until it is replayed")
 
-const (
-	// requestTimeout bounds a request to JetStream whose context does not.
-	requestTimeout = 10 * time.Second
-	// recordOverhead is about what JetStream stores beside a commit's lines.
-	recordOverhead = 110
-)
+// requestTimeout bounds a request to JetStream whose context does not.
+const requestTimeout = 10 * time.Second
 
-// commitSeq is a message's place in the stream.
+// commitSeq is a message's place in its volume.
 type commitSeq uint64
 
-// Journal is an open log. Replay and Append must not run at once; the other
-// methods may run at any time.
+// Journal is an open log. Its methods may run at any time.
 type Journal struct {
-	nc     *nats.Conn
-	js     jetstream.JetStream
-	stream jetstream.Stream
-	dir    home.Dir
-	realm  protocol.Realm
-	size   atomic.Int64
-	pages  pages
-	// replica says that the store is one of a cluster's copies.
-	replica bool
+	streams
+	// open is nil on a replica until the stream has been found.
+	open atomic.Pointer[volume]
 
-	// sure says that the log ends at head, in the commit last.
-	sure bool
-	head events.Head
-	last commitSeq
+	// mu is held to write the log, or to find its end.
+	mu sync.Mutex
+	// sure says that the log ends at head, in the open volume's commit last.
+	sure   bool
+	head   events.Head
+	last   commitSeq
+	packer packer
 
 	marksMu sync.Mutex
 	marks   *markFile
@@ -69,7 +61,7 @@ func Open(ctx context.Context, nc *nats.Conn, dir home.Dir, realm protocol.Realm
 	if err != nil {
 		return nil, err
 	}
-	if j.stream, err = j.openStream(ctx); err != nil {
+	if _, err = j.discover(ctx); err != nil {
 		return nil, err
 	}
 	return j, nil
@@ -83,7 +75,7 @@ func newJournal(nc *nats.Conn, dir home.Dir, realm protocol.Realm) (*Journal, er
 	if err := marks.checkRealm(realm); err != nil {
 		return nil, err
 	}
-	j := &Journal{nc: nc, dir: dir, realm: realm, marks: marks}
+	j := &Journal{streams: streams{nc: nc, dir: dir, realm: realm}, marks: marks}
 	if j.js, err = jetstream.New(nc, jetstream.WithDefaultTimeout(requestTimeout)); err != nil {
 		return nil, fmt.Errorf("opening the log: %w", err)
 	}
@@ -98,62 +90,57 @@ func (j *Journal) Append(ctx context.Context, evs []events.Verified) error {
 	if len(evs) == 0 {
 		return nil
 	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
 	if !j.sure {
 		return errUnsure
 	}
 	j.sure = false
-	data, err := join(j.head.Seq, evs)
+	lines, err := join(j.head.Seq, evs)
 	if err != nil {
 		return err
 	}
-	return j.commit(ctx, data, evs[len(evs)-1].Head())
+	stored := lines
+	// A cluster's first volume may be shared with nodes that cannot unpack.
+	if !j.replica || j.open.Load().Volume > 0 {
+		stored = j.packer.pack(evs, lines, j.last+1)
+	}
+	return j.commit(ctx, stored, lines, evs[len(evs)-1].Head())
 }
 
-// commit stores data behind the fence. With it, the log ends at head.
-func (j *Journal) commit(ctx context.Context, data []byte, head events.Head) error {
-	ack, err := j.js.Publish(ctx, j.realm.Log(), data, jetstream.WithExpectLastSequence(uint64(j.last)))
-	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok && fencedOut(refusal.ErrorCode) {
-		err = ErrConflict
+// Confirm stores a commit without events. If that succeeds, the log ended at
+// this writer's head at some moment during the call. Its errors are Append's.
+func (j *Journal) Confirm(ctx context.Context) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if !j.sure {
+		return errUnsure
 	}
+	commit := barrier(j.head.Seq + 1)
+	return j.commit(ctx, commit, commit, j.head)
+}
+
+// commit puts a commit behind the fence, in its stored form. With it, the log ends at head.
+func (j *Journal) commit(ctx context.Context, stored, plain []byte, head events.Head) error {
+	j.sure = false
+	at, err := j.open.Load().publish(ctx, stored, j.last)
 	if err != nil {
+		j.packer = packer{}
 		return fmt.Errorf("storing event %d: %w", j.head.Seq+1, err)
 	}
 	if err := j.note(head); err != nil {
 		return err
 	}
-	j.sure, j.last = true, commitSeq(ack.Sequence)-1
-	j.advance(head, data)
+	j.sure, j.last = true, at-1
+	j.advance(head, plain)
 	return nil
 }
 
 // advance takes the journal past the next commit, with which the log ends at head.
 func (j *Journal) advance(head events.Head, commit []byte) {
 	j.last++
-	j.size.Add(int64(len(commit)) + recordOverhead)
-	j.pages.extend(j.head.Seq+1, j.last, commit)
+	j.open.Load().pages.extend(j.head.Seq+1, j.last, commit)
 	j.head = head
-}
-
-// fencedOut knows both of the server's codes for a wrong last sequence; the
-// second is a replicated stream's.
-func fencedOut(code jetstream.ErrorCode) bool {
-	return code == jetstream.JSErrCodeStreamWrongLastSequence || code == 10164
-}
-
-// join makes a commit of the events that follow after.
-func join(after events.Seq, evs []events.Verified) ([]byte, error) {
-	size := 0
-	for i := range evs {
-		if want := after + events.Seq(i) + 1; evs[i].Seq != want {
-			return nil, fmt.Errorf("event %d cannot stand where event %d belongs: %w", evs[i].Seq, want, ErrConflict)
-		}
-		size += len(evs[i].Line) + 1
-	}
-	data := make([]byte, 0, size)
-	for i := range evs {
-		data = append(append(data, evs[i].Line...), '\n')
-	}
-	return data[:size-1], nil
 }
 
 func (j *Journal) note(head events.Head) error {
@@ -198,5 +185,19 @@ func (j *Journal) Close() error {
 	return err
 }
 
-// Size returns about how many bytes the log takes on disk.
-func (j *Journal) Size() int64 { return j.size.Load() }
+// Size returns how many bytes the log takes on disk.
+func (j *Journal) Size() int64 {
+	size := sizeOf(j.dir, sealedName)
+	for _, folder := range volumeFolders(j.dir) {
+		size += sizeOf(j.dir, folder.name)
+	}
+	return size
+}
+
+// Stream returns the name of the open volume's stream.
+func (j *Journal) Stream() string {
+	if v := j.open.Load(); v != nil {
+		return v.name()
+	}
+	return StreamName
+}

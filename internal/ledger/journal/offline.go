@@ -1,11 +1,13 @@
 package journal
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/agent-authority/authority/internal/base/wholefile"
@@ -35,15 +37,11 @@ func (l *StoreLock) Check() error {
 //
 // It notes node, which names the node and its cluster, in a store that it passes.
 func (l *StoreLock) CheckReplica(node string) error {
-	blocks, err := listBlocks(l.dir)
-	if err != nil {
-		return err
-	}
-	if len(blocks) > 0 && (!clustered(l.dir) || unreplicated(l.dir)) {
+	if name := openFolder(l.dir).name; sizeOf(l.dir, name) > 0 && (!clustered(l.dir) || unreplicated(l.dir, name)) {
 		return fmt.Errorf("%s is the store of a single server, which a cluster would delete. Take it out of this home; to move its log, "+
 			"run `authority audit export -o FILE` in its own home, and `authority cluster init ... --restore FILE`", l.dir.Store())
 	}
-	err = l.check(true)
+	err := l.check(true)
 	if damage, ok := errors.AsType[*DamageError](err); ok {
 		damage.Replica = true
 	}
@@ -77,7 +75,13 @@ func (l *StoreLock) check(replica bool) error {
 		return err
 	}
 	v := verifier{noted: marks.mark}
-	err = eachRecord(l.dir, func(commit []byte) error {
+	err = walkFiles(l.dir, replica, func(segment Segment, _ record) error {
+		v.head.Seq = segment.Last
+		return nil
+	}, func(commit []byte, _ commitSeq) error {
+		if v.head.Seq == 0 { // the log may start later than at 1
+			v.head.Seq = max(firstEvent(commit), 1) - 1
+		}
 		v.head.Seq += countEvents(commit)
 		return nil
 	})
@@ -96,7 +100,25 @@ func (l *StoreLock) Salvage(apply func(events.Verified) error) (events.Head, err
 		return events.Head{}, err
 	}
 	v := verifier{noted: marks.mark, apply: apply}
-	err = v.conclude(marks, eachRecord(l.dir, v.commit))
+	var u unpacker
+	err = walkFiles(l.dir, false, func(segment Segment, r record) error {
+		lines, err := r.again()
+		if err == nil {
+			lines, err = segment.open(lines)
+		}
+		if err != nil {
+			return err
+		}
+		return v.commit(bytes.TrimSuffix(lines, newline))
+	}, func(commit []byte, at commitSeq) error {
+		// A base comes before the commits that name it.
+		lines, err := u.unpack(commit, at, func(commitSeq) ([]byte, error) { return nil, errBadCommit })
+		if err != nil {
+			return err
+		}
+		return v.commit(lines)
+	})
+	err = v.conclude(marks, err)
 	return v.head, err
 }
 
@@ -110,7 +132,7 @@ func (v *verifier) conclude(marks *markFile, err error) error {
 	case isBad && bad.final && marks.valid && v.head.Seq >= marks.Seq:
 		// A crash or a full disk cut this write short, and nobody was told of it.
 		return nil
-	case isBad || errors.Is(err, errMissing):
+	case isBad || isLoss(err):
 		return v.damage(err)
 	case err != nil:
 		return err
@@ -124,4 +146,12 @@ func (v *verifier) conclude(marks *markFile, err error) error {
 // that process may be serving from memory. It needs no lock: the note of the
 // head is read first and never leads the files, so a record that is being
 // written counts as one that a crash cut short.
-func Inspect(dir home.Dir) error { return (&StoreLock{dir: dir}).Check() }
+func Inspect(dir home.Dir) error {
+	for {
+		before := volumeFolders(dir)
+		err := (&StoreLock{dir: dir}).Check()
+		if swept := errors.Is(err, fs.ErrNotExist) || !slices.Equal(before, volumeFolders(dir)); err == nil || !swept {
+			return err
+		}
+	}
+}

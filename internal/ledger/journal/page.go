@@ -27,18 +27,25 @@ type page struct {
 	ends  []int
 	// next is the commit that follows.
 	next commitSeq
+	// starts says that first is a log.start, and so stands for all before it.
+	starts bool
 }
 
 // through returns the last event, which for an empty page is that before it.
 func (p page) through() events.Seq { return p.first + events.Seq(len(p.ends)) - 1 }
 
-func (p page) holds(seq events.Seq) bool { return p.first <= seq && seq <= p.through() }
+func (p page) holds(seq events.Seq) bool { return (p.starts || p.first <= seq) && seq <= p.through() }
 
 func (p *page) add(commit []byte) {
 	if p.next++; isBarrier(commit) {
 		return
 	}
-	for line := range bytes.SplitSeq(commit, []byte("\n")) {
+	for line := range bytes.SplitSeq(commit, newline) {
+		if len(p.ends) == 0 {
+			if e, _ := events.DecodeEnvelope(line); e.Type == events.TypeLogStart {
+				p.first, p.starts = e.Seq, true
+			}
+		}
 		p.lines = append(append(p.lines, line...), '\n')
 		p.ends = append(p.ends, len(p.lines))
 	}
@@ -46,6 +53,7 @@ func (p *page) add(commit []byte) {
 
 // slice returns the event from, and as many more as fit in maxBytes.
 func (p page) slice(from events.Seq, maxBytes int) (lines []byte, through events.Seq) {
+	from = max(from, p.first)
 	start, ends := 0, p.ends[from-p.first:]
 	if from > p.first {
 		start = p.ends[from-p.first-1]

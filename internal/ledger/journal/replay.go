@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/agent-authority/authority/internal/events"
 	"github.com/agent-authority/authority/protocol"
@@ -23,18 +22,23 @@ var ErrNotInLog = errors.New("it does not end at an event of this log")
 // Resume is Replay for the events after from, and vouches only for those. If it
 // returns ErrNotInLog, it has not called apply.
 func (j *Journal) Resume(ctx context.Context, from events.Head, apply func(events.Verified) error) (events.Head, error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
 	j.sure = false
-	last, size, err := j.end(ctx)
+	open, last, err := j.findOpen(ctx)
 	if err != nil {
 		return events.Head{}, err
 	}
 
-	v := verifier{realm: j.realm, noted: j.noted(), apply: apply, replica: j.replica}
-	first, err := j.skip(ctx, &v, from, last)
-	if err == nil {
-		err = j.each(ctx, first, last, v.commit)
+	v := verifier{realm: j.realm, noted: j.noted(), apply: apply, replica: j.replica, skipTo: from}
+	if from.Seq == v.noted.Seq && from.Hash != v.noted.Hash {
+		return events.Head{}, ErrNotInLog
 	}
-	if errors.Is(err, errMissing) {
+	err = open.walk(ctx, from.Seq, last, v.commit)
+	if v.skipTo.Seq != 0 {
+		return events.Head{}, ErrNotInLog // a whole replay will say what is wrong
+	}
+	if isLoss(err) {
 		err = v.damage(err)
 	}
 	// A replica that is shorter than it was gets the rest from the others.
@@ -48,84 +52,28 @@ func (j *Journal) Resume(ctx context.Context, from events.Head, apply func(event
 		return v.head, err
 	}
 	j.sure, j.head, j.last = !behind, v.head, last
-	j.size.Store(size)
-	j.pages.endAt(v.head.Seq, last)
+	open.pages.endAt(v.head.Seq, last)
 	return v.head, nil
 }
 
-// end returns the log's last commit, and its size.
-func (j *Journal) end(ctx context.Context) (last commitSeq, size int64, err error) {
-	if j.replica {
-		blocks, _ := listBlocks(j.dir) // the size is only for show
-		for _, b := range blocks {
-			size += b.size
+// walk calls use with each segment and commit through last, from the one that holds seq.
+func (v *volume) walk(ctx context.Context, seq events.Seq, last commitSeq, use func(lines []byte) error) (err error) {
+	for _, segment := range v.from(seq) {
+		lines, err := v.Lines(ctx, segment)
+		if err == nil {
+			err = use(bytes.TrimSuffix(lines, newline))
 		}
-		last, err = j.replicaEnd(ctx)
-		return last, size, err
-	}
-	// Stream.Info would write to the handle that readers share.
-	stream, err := j.js.Stream(ctx, StreamName)
-	if err != nil {
-		return 0, 0, fmt.Errorf("finding the log's end: %w", err)
-	}
-	state := stream.CachedInfo().State
-	return commitSeq(state.LastSeq), int64(state.Bytes), nil
-}
-
-// skip takes v past the commit that holds from, and returns the next one.
-func (j *Journal) skip(ctx context.Context, v *verifier, from events.Head, last commitSeq) (commitSeq, error) {
-	if from.Seq == 0 {
-		return 1, nil
-	}
-	holder, err := j.search(ctx, from.Seq, last)
-	var commit []byte
-	if err == nil {
-		commit, err = j.get(ctx, holder)
-	}
-	if err != nil || from.Seq == v.noted.Seq && from.Hash != v.noted.Hash {
-		return 0, ErrNotInLog // a whole replay will say what is wrong
-	}
-	for len(commit) > 0 {
-		var line []byte
-		line, commit, _ = bytes.Cut(commit, []byte("\n"))
-		if e, err := events.DecodeEnvelope(line); err == nil && e.Seq == from.Seq && e.Hash == from.Hash {
-			if v.head = from; len(commit) == 0 {
-				return holder + 1, nil
-			}
-			return holder + 1, v.commit(commit)
+		if err != nil {
+			return err
 		}
 	}
-	return 0, ErrNotInLog
-}
-
-// each calls use with the commits from one through another, fetching the next
-// ones meanwhile.
-func (j *Journal) each(ctx context.Context, from, through commitSeq, use func([]byte) error) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	var fetchErr error
-	fetched := make(chan [][]byte)
-	go func() {
-		defer close(fetched)
-		for from <= through && fetchErr == nil {
-			var commits [][]byte
-			commits, fetchErr = j.fetch(ctx, from, through)
-			from += commitSeq(len(commits))
-			select {
-			case fetched <- commits:
-			case <-ctx.Done():
-				fetchErr = ctx.Err()
-			}
-		}
-	}()
-	for commits := range fetched {
-		for _, commit := range commits {
-			if err := use(commit); err != nil {
-				return err
-			}
+	first := commitSeq(1)
+	if seq > v.through() {
+		if first, err = v.search(ctx, seq, last); err != nil {
+			return err
 		}
 	}
-	return fetchErr
+	return v.each(ctx, first, last, use)
 }
 
 // verifier follows a log from its first commit.
@@ -135,13 +83,27 @@ type verifier struct {
 	apply   func(events.Verified) error
 	head    events.Head
 	replica bool
+	// skipTo, until it is found, is the event in the first commit after which to begin.
+	skipTo events.Head
 }
 
 func (v *verifier) commit(data []byte) error {
+	for v.skipTo.Seq != 0 {
+		if len(data) == 0 {
+			return ErrNotInLog
+		}
+		var line []byte
+		line, data, _ = bytes.Cut(data, newline)
+		if e, err := events.DecodeEnvelope(line); err == nil && e.Seq == v.skipTo.Seq && e.Hash == v.skipTo.Hash {
+			if v.head, v.skipTo = v.skipTo, (events.Head{}); len(data) == 0 {
+				return nil
+			}
+		}
+	}
 	if isBarrier(data) && firstEvent(data) == v.head.Seq+1 {
 		return nil
 	}
-	for line := range bytes.SplitSeq(data, []byte("\n")) {
+	for line := range bytes.SplitSeq(data, newline) {
 		e, err := events.Verify(v.head, line)
 		if err != nil {
 			return v.damage(errors.Unwrap(err)) // without its own "event N"

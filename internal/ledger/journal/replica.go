@@ -21,6 +21,8 @@ const Replicas = 3
 // node has seen. The other nodes will bring it up to date.
 var ErrBehind = errors.New("this node's copy of the log is not up to date yet")
 
+var errSealedMeanwhile = errors.New("the events that this node was to read next have been sealed")
+
 // OpenReplica is Open for a node of a cluster. It waits for no other node: until
 // the stream is there, Replay fails.
 //
@@ -39,20 +41,32 @@ func OpenReplica(nc *nats.Conn, dir home.Dir, realm protocol.Realm) (*Journal, e
 // last Replay, Follow or Append, and reports whether there may be more. After
 // ErrBehind it may be called again; after any other error Replay must come first.
 func (j *Journal) Follow(ctx context.Context, apply func(events.Verified) error) (more bool, err error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
 	j.sure = false
-	commits, err := j.batch(ctx, j.last+1, fetchCommits)
-	if err != nil && !errors.Is(err, errMissing) {
-		return false, ErrBehind
+	open := j.open.Load()
+	commits, err := open.batch(ctx, j.last+1, fetchCommits)
+	if err == nil {
+		commits, err = open.unpack(ctx, j.last+1, commits)
 	}
 	v := verifier{realm: j.realm, noted: j.noted(), apply: apply, head: j.head, replica: true}
-	if err != nil {
+	switch {
+	case err != nil && !open.onDisk():
+		return false, errSealedMeanwhile
+	case isLoss(err):
 		return false, v.damage(err)
+	case err != nil:
+		return false, ErrBehind
 	}
 	for _, commit := range commits {
 		if err := v.commit(commit); err != nil {
 			return false, err
 		}
-		j.advance(v.head, commit)
+		if !open.closedBy(commit) {
+			j.advance(v.head, commit)
+		} else if _, err := j.moveOn(ctx, commit); err != nil {
+			return false, ErrBehind
+		}
 	}
 	if j.head.Seq < v.noted.Seq {
 		if len(commits) == 0 {
@@ -69,22 +83,16 @@ func (j *Journal) Follow(ctx context.Context, apply func(events.Verified) error)
 
 // Readable fails while a Replay would have to wait for the other nodes.
 func (j *Journal) Readable(ctx context.Context) error {
-	_, err := j.replicaEnd(ctx)
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.sure = false
+	_, _, err := j.findOpen(ctx)
 	return err
 }
 
 // replicaEnd returns the replica's last commit.
-func (j *Journal) replicaEnd(ctx context.Context) (commitSeq, error) {
-	if j.stream == nil {
-		ctx, cancel := context.WithTimeout(ctx, pullSilence)
-		defer cancel()
-		stream, err := j.openStream(ctx)
-		if err != nil {
-			return 0, err
-		}
-		j.stream = stream
-	}
-	found, err := j.direct(ctx, fmt.Sprintf(`{"last_by_subj":%q}`, j.realm.Log()), 1)
+func (v *volume) replicaEnd(ctx context.Context) (commitSeq, error) {
+	found, err := v.direct(ctx, fmt.Sprintf(`{"last_by_subj":%q}`, v.volumeSubject(v.Volume)), 1)
 	if err != nil || len(found) == 0 {
 		return 0, err
 	}
@@ -92,8 +100,8 @@ func (j *Journal) replicaEnd(ctx context.Context) (commitSeq, error) {
 }
 
 // fetchReplica is fetch for commits that the replica is known to have held.
-func (j *Journal) fetchReplica(ctx context.Context, from commitSeq, count int) ([][]byte, error) {
-	commits, err := j.batch(ctx, from, count)
+func (v *volume) fetchReplica(ctx context.Context, from commitSeq, count int) ([][]byte, error) {
+	commits, err := v.batch(ctx, from, count)
 	if err == nil && len(commits) == 0 {
 		err = ErrBehind // JetStream has emptied the replica, to copy it afresh
 	}
@@ -102,8 +110,8 @@ func (j *Journal) fetchReplica(ctx context.Context, from commitSeq, count int) (
 
 // batch returns up to count commits that start at from and have no gap: none at
 // the replica's end, and errMissing if it goes on without from.
-func (j *Journal) batch(ctx context.Context, from commitSeq, count int) ([][]byte, error) {
-	found, err := j.direct(ctx, fmt.Sprintf(`{"seq":%d,"batch":%d,"max_bytes":%d}`, from, count, fetchBytes), count)
+func (v *volume) batch(ctx context.Context, from commitSeq, count int) ([][]byte, error) {
+	found, err := v.direct(ctx, fmt.Sprintf(`{"seq":%d,"batch":%d,"max_bytes":%d}`, from, count, fetchBytes), count)
 	var commits [][]byte
 	for _, m := range found {
 		if directSequence(m) != from+commitSeq(len(commits)) {
@@ -118,15 +126,15 @@ func (j *Journal) batch(ctx context.Context, from commitSeq, count int) ([][]byt
 }
 
 // direct returns up to count messages that a direct get finds.
-func (j *Journal) direct(ctx context.Context, request string, count int) ([]*nats.Msg, error) {
+func (v *volume) direct(ctx context.Context, request string, count int) ([]*nats.Msg, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	sub, err := j.nc.SubscribeSync(j.nc.NewInbox())
+	sub, err := v.nc.SubscribeSync(v.nc.NewInbox())
 	if err != nil {
 		return nil, fmt.Errorf("reading the log: %w", err)
 	}
 	defer func() { _ = sub.Unsubscribe() }() // fails only once nc is closed
-	if err := j.nc.PublishRequest("$JS.API.DIRECT.GET."+StreamName, sub.Subject, []byte(request)); err != nil {
+	if err := v.nc.PublishRequest("$JS.API.DIRECT.GET."+v.name(), sub.Subject, []byte(request)); err != nil {
 		return nil, fmt.Errorf("reading the log: %w", err)
 	}
 	var found []*nats.Msg

@@ -1,75 +1,155 @@
 package journal
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/agent-authority/authority/internal/base/wait"
+	"github.com/agent-authority/authority/internal/conn/home"
 	"github.com/agent-authority/authority/protocol"
 )
 
-// StreamName is the same in every realm, so that a changed realm finds the old
-// log and is refused, and does not start a second one.
-const StreamName = "AUTHORITY"
+const (
+	// StreamName is that of volume 0. It is the same in every realm, so that a changed
+	// realm finds the old log and is refused, and does not start a second one.
+	StreamName = "AUTHORITY"
+	sealedName = StreamName + "_SEALED"
+)
+
+// streams is the way to a log's streams.
+type streams struct {
+	nc    *nats.Conn
+	js    jetstream.JetStream
+	dir   home.Dir
+	realm protocol.Realm
+	// replica says that the store is one of a cluster's copies.
+	replica bool
+}
+
+func volumeName(number int) string { return StreamName + suffix("_", number) }
+
+func (s *streams) volumeSubject(number int) string { return s.realm.Log() + suffix(".", number) }
+
+func (s *streams) sealedSubject() string { return s.realm.Log() + ".sealed" }
+
+func suffix(sign string, number int) string {
+	if number == 0 {
+		return ""
+	}
+	return sign + strconv.Itoa(number)
+}
+
+func volumeNumber(name string) (number int, ok bool) {
+	number, _ = strconv.Atoi(strings.TrimPrefix(name, StreamName+"_"))
+	return number, name == volumeName(number)
+}
 
 // unfitError says that the store is sound, but not one that may be served here.
 type unfitError struct{ error }
 
-func streamConfig(realm protocol.Realm, replica bool) jetstream.StreamConfig {
-	replicas := 1
-	if replica {
+func (s *streams) config(name, subject string) jetstream.StreamConfig {
+	replicas, volume := 1, name != sealedName
+	if s.replica {
 		replicas = Replicas
 	}
 	return jetstream.StreamConfig{
 		Replicas:    replicas,
-		AllowDirect: replica,
-		Name:        StreamName,
-		Subjects:    []string{realm.Log()},
+		AllowDirect: s.replica && volume,
+		Name:        name,
+		Subjects:    []string{subject},
 		Storage:     jetstream.FileStorage,
 		Retention:   jetstream.LimitsPolicy,
 		Discard:     jetstream.DiscardNew,
-		DenyDelete:  true,
+		DenyDelete:  volume,
 		DenyPurge:   true,
 		// The fence does this job, and a start reads the whole window again.
 		Duplicates: 100 * time.Millisecond,
 	}
 }
 
-// openStream finds the log's stream, or makes it if nothing shows that there
-// ever was one.
-func (j *Journal) openStream(ctx context.Context) (jetstream.Stream, error) {
-	stream, err := j.js.Stream(ctx, StreamName)
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		blocks, listErr := listBlocks(j.dir)
-		if listErr != nil {
-			return nil, listErr
+// volumes returns the numbers of those that JetStream has, in order.
+func (s *streams) volumes(ctx context.Context) (numbers []int, err error) {
+	names := s.js.StreamNames(ctx)
+	for name := range names.Name() {
+		if number, ok := volumeNumber(name); ok {
+			numbers = append(numbers, number)
 		}
-		if j.marks.expectsEvents() || slices.ContainsFunc(blocks, func(b block) bool { return b.size > 0 }) {
-			return nil, j.damage(1, errNoStream)
-		}
-		stream, err = j.js.CreateStream(ctx, streamConfig(j.realm, j.replica))
 	}
+	if err := cmp.Or(names.Err(), ctx.Err()); err != nil {
+		return nil, fmt.Errorf("opening the log's stream: %w", err)
+	}
+	slices.Sort(numbers)
+	return numbers, nil
+}
+
+// createFirst makes volume 0, if nothing shows that there ever was a log.
+func (j *Journal) createFirst(ctx context.Context) error {
+	if j.marks.expectsEvents() || j.Size() > 0 {
+		return j.damage(1, errNoStream)
+	}
+	if _, err := j.js.CreateStream(ctx, j.config(StreamName, j.volumeSubject(0))); err != nil {
+		return fmt.Errorf("opening the log's stream: %w", err)
+	}
+	return nil
+}
+
+func (s *streams) openVolume(ctx context.Context, number int) (jetstream.Stream, error) {
+	stream, err := s.js.Stream(ctx, volumeName(number))
 	if err != nil {
 		return nil, fmt.Errorf("opening the log's stream: %w", err)
 	}
-	if err := checkConfig(stream.CachedInfo().Config, j.realm, j.replica); err != nil {
+	if err := s.checkConfig(stream.CachedInfo().Config, number); err != nil {
 		return nil, unfitError{err}
 	}
 	return stream, nil
 }
 
+// prepare makes the streams that sealing needs. In a cluster it asks for the lead of
+// the next volume, since whoever leads the open one serves the clients.
+func (s *streams) prepare(ctx context.Context, next int) error {
+	name := volumeName(next)
+	for _, config := range []jetstream.StreamConfig{s.config(sealedName, s.sealedSubject()), s.config(name, s.volumeSubject(next))} {
+		if _, err := s.js.CreateStream(ctx, config); err != nil {
+			return fmt.Errorf("making the stream %s: %w", config.Name, err)
+		}
+	}
+	if !s.replica {
+		return nil
+	}
+	self := s.nc.ConnectedServerName()
+	asking, cancel := context.WithTimeout(ctx, pullSilence)
+	defer cancel()
+	for ; asking.Err() == nil; wait.For(asking, 50*time.Millisecond) {
+		stream, err := s.js.Stream(asking, name)
+		if err != nil || stream.CachedInfo().Cluster == nil {
+			continue
+		}
+		if stream.CachedInfo().Cluster.Leader == self {
+			break
+		}
+		// If that does not work, the clients move to the node that has the lead.
+		_, _ = s.nc.RequestWithContext(asking, "$JS.API.STREAM.LEADER.STEPDOWN."+name, fmt.Appendf(nil, `{"placement":{"preferred":%q}}`, self))
+	}
+	return ctx.Err()
+}
+
 // checkConfig refuses settings under which JetStream would drop, change or fail
 // to sync events. A size limit is safe so long as it refuses new writes.
-func checkConfig(c jetstream.StreamConfig, realm protocol.Realm, replica bool) error {
-	if len(c.Subjects) == 1 && c.Subjects[0] != realm.Log() {
-		if tokens := strings.Split(c.Subjects[0], "."); len(tokens) > 1 {
-			if stored := protocol.Realm(tokens[len(tokens)-2]); stored.Log() == c.Subjects[0] {
-				return wrongRealm(stored, realm)
+func (s *streams) checkConfig(c jetstream.StreamConfig, number int) error {
+	subject, replica := s.volumeSubject(number), s.replica
+	if len(c.Subjects) == 1 && c.Subjects[0] != subject {
+		log := strings.TrimSuffix(c.Subjects[0], suffix(".", number))
+		if tokens := strings.Split(log, "."); len(tokens) > 1 {
+			if stored := protocol.Realm(tokens[len(tokens)-2]); stored.Log() == log {
+				return wrongRealm(stored, s.realm)
 			}
 		}
 	}
@@ -78,7 +158,7 @@ func checkConfig(c jetstream.StreamConfig, realm protocol.Realm, replica bool) e
 		name   string
 		unsafe bool
 	}{
-		{"subjects", !slices.Equal(c.Subjects, []string{realm.Log()})},
+		{"subjects", !slices.Equal(c.Subjects, []string{subject})},
 		{"storage", c.Storage != jetstream.FileStorage},
 		{"num_replicas", replica && c.Replicas != Replicas},
 		{"allow_direct", replica && !c.AllowDirect},

@@ -27,6 +27,7 @@ type Settings struct {
 	Advertise     []string
 	MetricsListen string
 	Autostart     bool
+	Retention     Retention
 	Ask           Ask
 	Link          Link
 	// Links has the command of each link that the service runs.
@@ -42,6 +43,14 @@ type Settings struct {
 	// text is the file's, and setsAny says that it holds more than comments.
 	text    string
 	setsAny bool
+}
+
+// Retention says how long events stay in the log.
+type Retention struct {
+	// Age is 0 for ever.
+	Age time.Duration
+	// Archive is the folder to which they are copied first, if any.
+	Archive string
 }
 
 // Unattended says what becomes of an ask that nobody is there to answer.

@@ -1,8 +1,10 @@
 package settings
 
 import (
+	"fmt"
 	"log/slog"
 	"strings"
+	"time"
 
 	"github.com/agent-authority/authority/internal/base/duration"
 	"github.com/agent-authority/authority/internal/ruleset"
@@ -39,6 +41,9 @@ func table(s *Settings) []setting {
 		{key: "autostart", preset: "true", store: one(&s.Autostart, boolean)},
 		{key: "log_level", preset: "info", store: one(&s.LogLevel, logLevel),
 			flag: "the `level` of the service's diagnostics: debug, info, warn or error"},
+
+		{key: "retention", preset: "off", store: one(&s.Retention.Age, optional(retention))},
+		{key: "archive", store: one(&s.Retention.Archive, optional(filePath))},
 
 		{key: "ask.unattended", preset: "deny", store: one(&s.Ask.Unattended, oneOf(Deny, Wait))},
 		{key: "ask.timeout", preset: "10m", store: one(&s.Ask.Timeout, duration.Parse)},
@@ -110,4 +115,16 @@ func guardMode(text string) (ruleset.GuardMode, error) {
 		return ruleset.GuardAlways, nil
 	}
 	return ruleset.GuardOff, nil
+}
+
+// retention wants days, in so many words: "90" and "6m" would be minutes.
+func retention(text string) (time.Duration, error) {
+	if on, err := boolean(text); err == nil && !on {
+		return 0, nil
+	}
+	age, err := duration.Parse(text)
+	if err != nil || age < 24*time.Hour || !strings.ContainsAny(text, "dhDH") {
+		return 0, fmt.Errorf("%q is not off, or a day or more written like 90d", text)
+	}
+	return age, nil
 }

@@ -11,8 +11,8 @@ import (
 )
 
 func (a *app) auditCommand() *cobra.Command {
-	return group("audit", "Verify, replay, sum up and export the log",
-		a.auditVerifyCommand(), a.auditReplayCommand(), a.auditSuggestCommand(), a.auditReportCommand(), a.auditExportCommand())
+	return group("audit", "Verify, replay, sum up, export and erase from the log",
+		a.auditVerifyCommand(), a.auditReplayCommand(), a.auditSuggestCommand(), a.auditReportCommand(), a.auditExportCommand(), a.auditEraseCommand())
 }
 
 // readsLog makes cmd one that runs work on a log: that of --file, or else the

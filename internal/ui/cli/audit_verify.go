@@ -55,6 +55,12 @@ func (a *app) printVerified(r verify.Result, pins verify.Pins) {
 	}
 	t := a.newTable()
 	t.row("head", verify.FormatHead(r.Head))
+	if r.From.Seq > 0 {
+		t.row("vouched from", fmt.Sprintf("event %d; retention dropped those up to %s", r.From.Seq+1, stamp(r.From.At)))
+	}
+	if r.Erased > 0 {
+		t.row("erased", fmt.Sprintf("the data of %s, by %s", count(r.Erased, "event"), count(r.Erasures, "logged erasure")))
+	}
 	t.row("last event", stamp(r.Head.At))
 	if pins.Key != "" {
 		t.row("signed by", string(r.Key)+" (pinned)")
@@ -79,6 +85,6 @@ func (a *app) printVerified(r verify.Result, pins verify.Pins) {
 	}
 	t.flush()
 	if r.Partial {
-		a.printf("This export is PARTIAL: its store was damaged at event %d, and whatever came from there on is not in it.\n", r.Events+1)
+		a.printf("This export is PARTIAL: its store was damaged at event %d, and whatever came from there on is not in it.\n", r.Head.Seq+1)
 	}
 }

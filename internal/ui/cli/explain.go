@@ -48,6 +48,12 @@ func (a *app) explainCommand() *cobra.Command {
 func (a *app) printStory(s *story.Story) {
 	t := a.newTable()
 	t.row("call", string(s.ID))
+	if s.Erased != nil {
+		t.row("from", fmt.Sprintf("%s, in session %s, at %s", s.Principal, s.Session, stamp(s.At)))
+		t.row("data", strings.TrimSuffix("erased"+describeAct("", s.Erased.Act)+": "+s.Erased.Why, ": "))
+		t.flush()
+		return
+	}
 	tellCall(t, s)
 	if s.Ask != nil && s.Ask.WaitsFor != nil {
 		t.row("needs", "the approval of "+protocol.AnyOf(s.Ask.WaitsFor))
@@ -140,7 +146,7 @@ func tellDecision(t table, s *story.Story) {
 
 func describeGrant(g story.Grant, call protocol.IntentID) string {
 	text := logview.Short(g.ID)
-	if g.Seq == 0 {
+	if g.By == "" {
 		return text
 	}
 	text += fmt.Sprintf(": %s %q for ", g.Surface, g.Pattern)

@@ -27,10 +27,11 @@ type logPrinter struct {
 	// after is the last event that is not printed.
 	after events.Seq
 	out   *bufio.Writer
+	warnf func(string, ...any)
 }
 
 func (a *app) logCommand() *cobra.Command {
-	p := &logPrinter{}
+	p := &logPrinter{warnf: a.warnf}
 	cmd := &cobra.Command{
 		Use:   "log",
 		Short: "Show what was decided, and why",
@@ -90,6 +91,9 @@ func (p *logPrinter) print(ctx context.Context, c *admin.Client) error {
 
 func (p *logPrinter) line(line []byte) error {
 	e, err := events.DecodeEnvelope(line)
+	if e.Type == events.TypeLogStart && 0 < p.after && p.after < e.Seq {
+		p.warnf("warning: retention has dropped the events %d to %d", p.after+1, e.Seq)
+	}
 	if err != nil || !p.filter.Match(&e) || e.Seq <= p.after || p.result != "" && e.Type != events.TypeDecisionMade {
 		return err
 	}

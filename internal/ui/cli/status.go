@@ -81,7 +81,7 @@ func (a *app) printStatus(s admin.Status) {
 			t.row(chat.Service, map[bool]string{true: "connected, for " + count(chat.Operators, "operator"), false: "NOT connected"}[chat.Connected])
 		}
 		t.row("policy", fmt.Sprintf("%.12s, loaded %s: %s", s.Policy.Digest, stamp(s.Policy.LoadedAt), strings.Join(s.Policy.Files, ", ")))
-		t.row("log", fmt.Sprintf("%s, %s; %s free on its disk", count(int(s.Head.Seq), "event"), size(s.StoreBytes), size(max(s.DiskFreeBytes, 0))))
+		t.row("log", fmt.Sprintf("%s, %s; %s free on its disk", count(int(s.Head.Seq-s.DroppedThrough), "event"), size(s.StoreBytes), size(max(s.DiskFreeBytes, 0))))
 		t.row("head", verify.FormatHead(s.Head))
 		t.row("signing key", string(s.Key))
 		t.row("live", strings.Join([]string{

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/agent-authority/authority/internal/audit/logview"
 	"github.com/agent-authority/authority/internal/base/pathtext"
 	"github.com/agent-authority/authority/internal/base/shellquote"
 	"github.com/agent-authority/authority/internal/base/visible"
@@ -177,7 +178,7 @@ func sinceWhen(r *undo.Report) string {
 		notes = append(notes, "session "+sessionWord(r.Session))
 	}
 	if r.Before != "" {
-		notes = append(notes, "before "+visible.Line(visible.Clip(r.Before, 60)))
+		notes = append(notes, "before the call "+visible.Line(logview.Short(r.Before)))
 	}
 	if len(notes) == 0 {
 		return stamp(r.Since)

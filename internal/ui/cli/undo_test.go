@@ -14,7 +14,7 @@ import (
 // `take CALL SESSION [ANCESTOR...]`, which sets $ID, and `end SESSION`.
 var checkpointCommands = map[string]func(*testscript.TestScript, bool, []string){
 	"take": func(ts *testscript.TestScript, _ bool, args []string) {
-		need := protocol.CheckpointNeed{Summary: "rm -r src"}
+		var need protocol.CheckpointNeed
 		for _, session := range args[1:] {
 			need.Sessions = append(need.Sessions, protocol.SessionID(session))
 		}

@@ -58,7 +58,7 @@ type Report struct {
 	Session    protocol.SessionID `json:"session,omitempty"`
 	Checkpoint string             `json:"checkpoint"`
 	Since      time.Time          `json:"since"`
-	Before     string             `json:"before,omitempty"` // the call that the checkpoint was taken for
+	Before     protocol.IntentID  `json:"before,omitempty"` // the call that the checkpoint was taken for
 	// Ended says that the session's end was noted. If not, a Later change may be its last call's.
 	Ended bool `json:"ended"`
 	// Files has a folder only if its mode changed, or no change lies below it.
@@ -110,7 +110,7 @@ func (p Point) changes(ctx context.Context, o Options) (*Report, checkpoint.Stat
 	own := p.own()
 	first, last := own[0], own[len(own)-1]
 	r := &Report{
-		Root: p.store.Root, Session: p.session, Checkpoint: first.ID, Since: first.At, Before: first.Summary,
+		Root: p.store.Root, Session: p.session, Checkpoint: first.ID, Since: first.At, Before: first.Call,
 		Ended: last.End, Files: []Change{}, Then: first.Head, Now: last.Head,
 	}
 	// list keeps the first failure in err, and does nothing after one.

@@ -30,7 +30,7 @@ func (p Point) Undo(ctx context.Context, shown *Report, paths []string, saved fu
 	if !slices.EqualFunc(r.Files, shown.Files, func(a, b Change) bool { return a.Path == b.Path && a.How == b.How && a.Later == b.Later }) {
 		return errors.New("nothing was undone, because more files have changed meanwhile: stop what is changing them, and run this again")
 	}
-	entry := checkpoint.Entry{Undo: true, Summary: "authority undo", Sessions: []protocol.SessionID{protocol.SessionID("undo-" + rand.Text()[:8])}}
+	entry := checkpoint.Entry{Undo: true, Sessions: []protocol.SessionID{protocol.SessionID("undo-" + rand.Text()[:8])}}
 	if err := p.store.Record(ctx, state, entry); err != nil {
 		return err
 	}

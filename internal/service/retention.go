@@ -1,0 +1,107 @@
+package service
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/agent-authority/authority/internal/base/wholefile"
+	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/internal/ledger"
+	"github.com/agent-authority/authority/internal/ledger/decide"
+	"github.com/agent-authority/authority/internal/ledger/journal"
+	"github.com/agent-authority/authority/internal/projection"
+)
+
+// expire makes ready to drop the segments that are past the retention: it copies
+// them, and logs the log.start that is to stand for them. It returns nil if none is.
+func (s *service) expire(ctx context.Context, done func(journal.Step)) (*events.Verified, error) {
+	old, err := s.pastRetention(s.journal.Sealed())
+	if err != nil || len(old) == 0 {
+		return nil, err
+	}
+	state, last := projection.New(), events.Verified{}
+	for _, segment := range old {
+		lines, err := s.journal.Lines(ctx, segment)
+		if err != nil {
+			return nil, err
+		}
+		for line := range bytes.Lines(lines) {
+			if last, err = events.Verify(state.Head, bytes.TrimSuffix(line, []byte("\n"))); err == nil {
+				err = state.Apply(last)
+			}
+			if err != nil {
+				return nil, err
+			}
+		}
+		if folder := s.first.Retention.Archive; folder != "" {
+			if err := archive(folder, &last.Event, lines); err != nil {
+				return nil, fmt.Errorf("copying them to the archive: %w", err)
+			}
+			done(journal.Archived)
+		}
+	}
+	statement, err := state.Statement()
+	if err != nil {
+		return nil, err
+	}
+	start, err := events.Start(s.keys.Signing, s.first.Realm, &last.Event, statement)
+	if err != nil {
+		return nil, err
+	}
+	if len(start.Line) > ledger.MaxStep {
+		return nil, fmt.Errorf("the state at event %d takes %d bytes, and the limit is %d", start.Seq, len(start.Line), ledger.MaxStep)
+	}
+	drop := decide.Drop(events.Dropped(&start.Event))
+	drop.Archived = s.first.Retention.Archive != ""
+	if err := s.ledger.Do(ledger.Step{Command: drop}); err != nil {
+		return nil, err
+	}
+	done(journal.LoggedDrop)
+	return &start, nil
+}
+
+// pastRetention returns the segments to drop. That is done in steps of a day, or else
+// a busy log would have a new start every few minutes.
+//
+// A settings file that is being written may hold half of a setting, so only that of
+// the start counts, and only for as long as the file still has it.
+func (s *service) pastRetention(sealed []journal.Segment) ([]journal.Segment, error) {
+	s.policy.mu.Lock()
+	retention, changed := s.first.Retention, s.policy.settings.Retention != s.first.Retention || s.policy.settingsFault != nil
+	s.policy.mu.Unlock()
+	cutoff := s.Now().Add(-retention.Age).Truncate(sealAge)
+	past := func(segment journal.Segment) bool { return segment.At.Before(cutoff) }
+	if retention.Age == 0 || changed || !slices.ContainsFunc(sealed, func(segment journal.Segment) bool { return !segment.Start && past(segment) }) {
+		return nil, nil
+	}
+	return ledger.Get(s.ledger, "", nil, func(state *projection.State, _ time.Time) (old []journal.Segment, _ error) {
+		for _, segment := range sealed {
+			if !past(segment) || len(state.Asks(func(ask *projection.OpenIntent) bool { return ask.Seq <= segment.Last })) > 0 {
+				break
+			}
+			old = append(old, segment)
+		}
+		if len(old) == 1 && old[0].Start {
+			return nil, nil
+		}
+		return old, nil
+	})
+}
+
+// archive keeps a segment's lines in a file of their own. The names sort in the
+// log's order, and their hash keeps another log's files from being replaced.
+func archive(folder string, last *events.Event, lines []byte) error {
+	name := fmt.Sprintf("%015d-%.8s.jsonl", last.Seq, last.Hash)
+	if last.Type == events.TypeLogStart {
+		name = fmt.Sprintf("%015d-start-%.8s.jsonl", last.Seq, last.Hash)
+	}
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		return err
+	}
+	return wholefile.Replace(filepath.Join(folder, name), lines)
+}
