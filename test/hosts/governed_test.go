@@ -5,6 +5,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/agent-authority/authority/internal/events"
@@ -57,7 +58,7 @@ func (r *rig) wantResolutions(want ...string) {
 	}
 }
 
-func TestAllowsDeniesAndHoldsAnAsk(t *testing.T) {
+func TestAllowsDeniesHoldsAnAskAndHearsOfAWindow(t *testing.T) {
 	eachHost(t, func(t *testing.T, r *rig) {
 		r.serveWaiting(policy)
 		r.install()
@@ -67,14 +68,23 @@ func TestAllowsDeniesAndHoldsAnAsk(t *testing.T) {
 		if r.mcp.tool != "" {
 			steps, want, reasons = append(steps, r.mcp), append(want, "mcp policy_deny"), append(reasons, "because of the MCP rule")
 		}
-		turn := r.play(steps...)
+		steps = append(steps, r.touch("asked-again"), r.touch("one"), r.touch("two"), r.touch("three"))
+		want = append(want, "bash auto_approved", "bash policy_allow", "bash policy_allow", "bash policy_allow")
+		turn := r.start(r.unhurried(steps...), false, r.turn(mainPrompt)...)
 
 		ask := r.openAsk(turn)
 		r.want(false, "asked")
 		r.Run("approve", string(ask.ID))
+		if ask = r.openAsk(turn); turn.heard(notice) {
+			t.Error("the model had the notice before yolo was armed")
+		}
+		r.Run("yolo", "on", "1h", "--session", string(ask.Session))
 		turn.Wait()
 
-		r.want(true, "allowed", "asked")
+		if times := strings.Count(turn.requests[len(turn.requests)-1], notice); times < 1 || times > 2 {
+			t.Errorf("the last request has the notice %d times", times)
+		}
+		r.want(true, "allowed", "asked", "asked-again")
 		r.want(false, "denied", "a.secret", "beside.txt")
 		r.wantHeard(turn, reasons...)
 		r.wantKnownTools(turn)
@@ -96,25 +106,27 @@ func TestAllowsDeniesAndHoldsAnAsk(t *testing.T) {
 	})
 }
 
-func TestBlocksWithoutAnAuthority(t *testing.T) {
-	eachHost(t, func(_ *testing.T, r *rig) {
-		r.install()
-		turn := r.play(r.touch("allowed"))
-		turn.Wait()
-		r.want(false, "allowed")
-		r.wantHeard(turn, "authority serve")
-	})
+// after has the model do something once, when it is about to follow up on a call.
+func (m *model) after(call string, do func()) *model {
+	once := sync.OnceFunc(do)
+	m.ponder = func(request string) {
+		if strings.Contains(request, call) {
+			once()
+		}
+	}
+	return m
 }
 
-func TestBlocksWithoutTheShim(t *testing.T) {
+func TestBlocksWithoutTheShimAndThenWithoutAnAuthority(t *testing.T) {
 	eachHost(t, func(t *testing.T, r *rig) {
-		r.serve(policy)
 		r.install()
-		must(t, os.Remove(r.tools+"/agent-shim"))
-		turn := r.play(r.touch("allowed"))
+		shim := r.tools + "/agent-shim"
+		must(t, os.Rename(shim, shim+".away"))
+		m := newModel([]step{r.touch("first"), r.touch("second")}, nil).after("touch first", func() { _ = os.Rename(shim+".away", shim) })
+		turn := r.start(m, false, r.turn(mainPrompt)...)
 		turn.Wait()
-		r.want(false, "allowed")
-		r.wantHeard(turn, "agent-shim uninstall "+string(r.name))
+		r.want(false, "first", "second")
+		r.wantHeard(turn, "agent-shim uninstall "+string(r.name), "authority serve")
 	})
 }
 
@@ -122,13 +134,11 @@ func TestObservingChangesNothing(t *testing.T) {
 	eachHost(t, func(_ *testing.T, r *rig) {
 		r.serveWaiting(policy)
 		r.install("--observe")
-		r.play(r.touch("denied"), r.touch("asked")).Wait()
-		r.want(true, "denied", "asked")
+		m := newModel([]step{r.touch("denied"), r.touch("asked"), r.touch("unseen")}, nil).after("touch asked", r.Server.Kill)
+		r.start(m, false, r.turn(mainPrompt)...).Wait()
+		r.want(true, "denied", "asked", "unseen")
+		r.Serve()
 		r.wantResolutions("bash observed", "bash observed")
-
-		r.Stop()
-		r.play(r.touch("unseen")).Wait()
-		r.want(true, "unseen")
 	})
 }
 

@@ -61,23 +61,6 @@ func TestOvernightRun(t *testing.T) {
 	})
 }
 
-func TestNoticeArrivesMidTurn(t *testing.T) {
-	eachHost(t, func(t *testing.T, r *rig) {
-		r.serveWaiting(policy)
-		r.install()
-		turn := r.start(r.unhurried(r.touch("asked"), r.touch("one"), r.touch("two"), r.touch("three")), false, r.turn(mainPrompt)...)
-		ask := r.openAsk(turn)
-		if turn.heard(notice) {
-			t.Error("the model had the notice before yolo was armed")
-		}
-		r.Run("yolo", "on", "1h", "--session", string(ask.Session))
-		turn.Wait()
-		if times := strings.Count(turn.requests[len(turn.requests)-1], notice); times < 1 || times > 2 {
-			t.Errorf("the last request has the notice %d times", times)
-		}
-	})
-}
-
 func TestTypedSlashCommandArms(t *testing.T) {
 	t.Parallel()
 	for _, name := range []known.Name{known.Claude, known.Pi} {

@@ -119,9 +119,14 @@ func (s *Site) Archived() (text string) {
 func (s *Site) whole() string {
 	s.T.Helper()
 	file := s.Dir + "/whole.jsonl"
-	s.Run("audit", "export", "-o", file)
-	export, _ := os.ReadFile(file) // its reader misses the closing line
-	s.Bed.Write(file, s.Archived()+string(export))
+	testbed.Eventually(s.T, "no drop is under way", func() bool {
+		s.Run("audit", "export", "-o", file)
+		export, _ := os.ReadFile(file) // its reader misses the closing line
+		archived := s.Archived()
+		s.Bed.Write(file, archived+string(export))
+		first, _, _ := strings.Cut(string(export), "\n")
+		return archived == "" || strings.HasSuffix(archived, first[strings.LastIndex(first, `"hash"`):]+"\n")
+	})
 	return file
 }
 
