@@ -15,7 +15,8 @@ const (
 	// A commit takes no more steps once it has fullCommit bytes, and one step
 	// may add MaxStep: together they stay below the bus's largest message.
 	fullCommit = 2 << 20
-	MaxStep    = 12 << 20
+	// MaxStep is also the most that any one event may take.
+	MaxStep = 12 << 20
 	// maxSteps keeps a stream of reads from holding back a commit.
 	maxSteps = 1024
 

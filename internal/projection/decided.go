@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
-	"hash/crc32"
 	"slices"
 	"sort"
 	"strings"
@@ -162,7 +161,10 @@ func (d *Decided) erase(erasure events.LogErased) {
 	}
 }
 
-func sumOfSession(ref events.SessionRef) uint32 { return crc32.ChecksumIEEE([]byte(ref.String())) }
+func sumOfSession(ref events.SessionRef) uint32 {
+	sum := sha256.Sum256([]byte(ref.String()))
+	return binary.BigEndian.Uint32(sum[:])
+}
 
 // open returns the generation that takes a decision made by e.
 func (d *Decided) open(e *events.Envelope) *Generation {

@@ -1,6 +1,7 @@
 package audit_test
 
 import (
+	"bytes"
 	"path/filepath"
 	"testing"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/agent-authority/authority/internal/audit/source"
 	"github.com/agent-authority/authority/internal/audit/verify"
 	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/internal/projection"
 	"github.com/agent-authority/authority/protocol"
 	"github.com/agent-authority/authority/test/testbed"
 )
@@ -51,4 +53,25 @@ func TestTheFrozenLogIsRestoredAndServed(t *testing.T) {
 	b.Run("audit", "verify", "--head", frozenHead)
 	wantText(t, b.Run("audit", "suggest"), "npm test")
 	wantText(t, b.Run("audit", "report"), "npm ci", "rm -rf /")
+}
+
+// This log has a drop and an erasure. Its state must be read, and written, the same for ever.
+func TestTheFrozenStartIsReadWhole(t *testing.T) {
+	t.Parallel()
+	log := must(source.File("../../testdata/logs/forgotten.jsonl"))
+	defer log.Close()
+	if got := must(verify.Run(t.Context(), log, verify.Pins{})); got.From.Seq != 28 || got.Events != 11 || got.Erased != 2 {
+		t.Errorf("verify: %+v", got)
+	}
+	if got := must(replay.Check(t.Context(), log, logview.Filter{})); got.Calls != 2 || got.Agreed != 2 {
+		t.Errorf("replay: %+v", got)
+	}
+	must(log.Walk(t.Context(), func(e *events.Verified) error {
+		if start, is := e.Data.(events.LogStart); is {
+			if again := must(must(projection.StateAt(start)).Statement()); !bytes.Equal(again, start.State) {
+				t.Errorf("the state comes back as %s", again)
+			}
+		}
+		return nil
+	}))
 }

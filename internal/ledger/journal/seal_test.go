@@ -85,7 +85,7 @@ func TestASessionsRepeatsAreStoredOnce(t *testing.T) {
 	t.Parallel()
 	r := start(t, newHome(t))
 	noise := make([]byte, 2000)
-	rand.NewChaCha8([32]byte{}).Read(noise)
+	must(rand.NewChaCha8([32]byte{}).Read(noise))
 	for range 20 {
 		r.decide(1, protocol.SessionID(fmt.Sprintf("%x", noise[:1000])))
 		r.decide(1, protocol.SessionID(fmt.Sprintf("%x", noise[1000:])))
