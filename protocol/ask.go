@@ -36,7 +36,7 @@ type OpenAsk struct {
 	Redacted  bool      `json:"redacted,omitempty"`
 	OpenedAt  time.Time `json:"opened_at"`
 	ExpiresAt time.Time `json:"expires_at"`
-	// Briefing is set only for a link.
+	// Briefing is set only for a link, but for its Undo.
 	Briefing
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/oklog/ulid/v2"
@@ -99,6 +100,13 @@ func (c *Client) Grants(ctx context.Context) ([]Grant, error) {
 // Revoke ends the grant whose id starts or ends with id, and returns it.
 func (c *Client) Revoke(ctx context.Context, id events.GrantID) (Grant, error) {
 	return transport.Call[Grant](ctx, c.conn, VerbRevoke, Revoke{ID: id})
+}
+
+// GrantsLike returns the live grants that have g's pattern. Once g is revoked, they
+// may let its calls through still.
+func (c *Client) GrantsLike(ctx context.Context, g Grant) ([]Grant, error) {
+	grants, err := c.Grants(ctx)
+	return slices.DeleteFunc(grants, func(other Grant) bool { return other.GrantPattern != g.GrantPattern }), err
 }
 
 // Arm opens a yolo window over session for span or, if that is 0, until Disarm.

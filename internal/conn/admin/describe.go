@@ -7,6 +7,7 @@ import (
 
 	"github.com/agent-authority/authority/internal/events"
 	"github.com/agent-authority/authority/internal/projection"
+	"github.com/agent-authority/authority/protocol"
 )
 
 // GrantOf describes a grant.
@@ -63,4 +64,20 @@ func PrincipalOf(p projection.Principal) Principal {
 		Name: p.Name, Role: p.Role, For: p.For, DelegateOf: p.DelegateOf, AddedAt: p.AddedAt, AddedBy: p.AddedBy, ExpiresAt: p.ExpiresAt, Revoked: p.Revoked,
 		Person: p.Person, LifeMS: p.LifeMS, Unattended: p.Unattended,
 	}
+}
+
+// WithParents puts before the sessions a stand-in for each parent that is not among
+// them, which has only its name. Without it a subagent would pass for a root.
+func WithParents(sessions []Session) []Session {
+	listed := map[protocol.SessionID]bool{"": true}
+	for _, s := range sessions {
+		listed[s.Name] = true
+	}
+	var parents []Session
+	for _, s := range sessions {
+		if !listed[s.Parent] {
+			listed[s.Parent], parents = true, append(parents, Session{Name: s.Parent})
+		}
+	}
+	return append(parents, sessions...)
 }

@@ -19,8 +19,8 @@ const (
 	summaryLength = 300
 	// valueLength is enough to tell which part of a call an access is.
 	valueLength = 120
-	// listedEffects leaves room on a screen for the call itself.
-	listedEffects = 5
+	// ListedEffects leaves room on a screen for the call itself.
+	ListedEffects = 5
 )
 
 // View is an ask, ready to be laid out.
@@ -50,7 +50,7 @@ func Of(ask protocol.OpenAsk) View {
 	b := bodyOf(ask.Tool, ask.Input)
 	v := View{
 		Title: title(ask.Tool), Summary: Summary(ask), Asker: Asker(ask), Who: who(ask),
-		Folder: visible.Line(ask.CWD), Body: b.lines, Does: Does(ask.Effects, ask.Root, ask.Home, listedEffects),
+		Folder: visible.Line(ask.CWD), Body: b.lines, Does: Does(ask.Effects, ask.Root, ask.Home, ListedEffects),
 	}
 	for _, access := range ask.Accesses {
 		v.Why = append(v.Why, why(access))
@@ -69,17 +69,6 @@ func Of(ask protocol.OpenAsk) View {
 	warn(ask.PersonOnly && ask.WaitsFor == nil, "Only a person may allow this, one call at a time.")
 	warn(ask.WaitsFor != nil, visible.Line("It waits for "+protocol.AnyOf(ask.WaitsFor)+": nobody else may allow it."))
 	return v
-}
-
-// Does says each effect in plain words, on at most limit lines.
-func Does(effects []protocol.Effect, root, home string, limit int) (lines []string) {
-	for i, e := range effects {
-		if i == limit-1 && len(effects) > limit {
-			return append(lines, fmt.Sprintf("and %d more", len(effects)-i))
-		}
-		lines = append(lines, visible.Line(visible.Clip(e.Describe(root, home), summaryLength)))
-	}
-	return lines
 }
 
 func title(tool string) string {

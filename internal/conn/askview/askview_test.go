@@ -2,6 +2,7 @@ package askview_test
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 
@@ -28,6 +29,9 @@ func TestBody(t *testing.T) {
 		{"an empty write", "write", `{"path":"f","content":""}`, "·path: f\n…empty", ""},
 		{"an edit", "edit", `{"path":"f","edits":[{"oldText":"a\nb","newText":"a\nc\nb"}]}`, "·path: f\n a\n+c\n b", ""},
 		{"an edit in the older form", "edit", `{"oldText":"a","newText":"b"}`, "-a\n+b", ""},
+		{"tabs made blanks", "edit", `{"oldText":"\ta\n\tb","newText":"    a\n\tb"}`, "-→   a\n+    a\n →   b", ""},
+		{"trailing blanks", "edit", `{"patch":"-a  \n+a\n"}`, "-a··\n+a", ""},
+		{"a line break taken away", "edit", `{"oldText":"a\n","newText":"a"}`, "-a\n+a\n…no line break after it", ""},
 		{"a deletion", "edit", `{"oldText":"a","newText":""}`, "-a", ""},
 		{"two edits", "edit", `{"edits":[{"oldText":"a","newText":"b"},{"oldText":"","newText":"c"}]}`, "…change 1 of 2\n-a\n+b\n…change 2 of 2\n+c", ""},
 		{"changes far apart", "edit", `{"oldText":"a\n1\n2\n3\n4\n5\n6\n7\nb","newText":"A\n1\n2\n3\n4\n5\n6\n7\nB"}`,
@@ -90,6 +94,56 @@ func TestNothingOfAnAgentsIsLeftToBeObeyed(t *testing.T) {
 	for _, text := range texts {
 		if visible.Line(text) != text {
 			t.Errorf("%q is not safe to show", text)
+		}
+	}
+}
+
+func TestWhatLastsComesFirst(t *testing.T) {
+	outside, inside := protocol.Effect{Kind: protocol.Deletes, Target: "/opt/a"}, protocol.Effect{Kind: protocol.Deletes, Target: "/p/b"}
+	pushes, drops, loses := protocol.Effect{Kind: protocol.Pushes}, protocol.Effect{Kind: protocol.DropsData}, protocol.Effect{Kind: protocol.LosesWork}
+	lasting := func(kinds ...protocol.EffectKind) protocol.Undo { return protocol.Undo{Lasting: kinds} }
+	for want, c := range map[string]struct {
+		effects []protocol.Effect
+		undo    protocol.Undo
+	}{
+		"!destroys stored data, ?pushes to the remote, deletes b": {[]protocol.Effect{inside, pushes, drops}, lasting(protocol.Pushes, protocol.DropsData)},
+		"!deletes /opt/a, outside the project":                    {[]protocol.Effect{outside}, lasting(protocol.Deletes)},
+		"?deletes b, ?deletes /opt/a, outside the project":        {[]protocol.Effect{inside, outside}, lasting(protocol.Deletes)},
+		"discards work":                         {[]protocol.Effect{loses}, protocol.Undo{Reversible: true}},
+		"!destroys stored data, ?discards work": {[]protocol.Effect{loses, drops}, protocol.Undo{}},
+	} {
+		var got []string
+		for _, e := range askview.Weigh(c.effects, c.undo, "/p", "/home/me", 5) {
+			got = append(got, []string{"", "?", "!"}[e.Permanence]+e.Text)
+		}
+		if strings.Join(got, ", ") != want {
+			t.Errorf("want %s, got %q", want, got)
+		}
+	}
+}
+
+func TestGrantWarnings(t *testing.T) {
+	ask := protocol.OpenAsk{
+		CWD: "/p", Home: "/home/me", Effects: []protocol.Effect{{Kind: protocol.Reaches, Target: "api.example.com"}},
+		Accesses: []protocol.Access{
+			{Surface: "bash", Value: "make build", Grants: []protocol.GrantPattern{{Surface: "bash", Pattern: "make build *"}}},
+			{Surface: "external_directory", Value: "../opt/x"}, {Surface: "deploy", Value: "*"}, {Surface: "mcp", Value: "s:merge"},
+		},
+	}
+	for _, c := range []struct {
+		surface       protocol.Surface
+		pattern, want string
+	}{
+		{"bash", "make build *", ""}, {"bash", "make b*", ""}, {"bash", "=make build", ""}, {"deploy", "*", ""},
+		{"reaches", "*.example.com", ""}, {"external_directory_read", "/opt/*", ""}, {"mcp", "s:merge(repo=a)", ""},
+		{"bash", "*", "everything"}, {"bash", "* *", "everything"}, {"external_directory_read", "/*", "everything"},
+		{"bash", " make *", "a blank"}, {"bash", "make build * ", "a blank"},
+		{"bash", "=make build *", "ask again"}, {"bash", "=*", "ask again"}, {"bash", "make test", "ask again"}, {"reaches", "make *", "ask again"},
+	} {
+		pattern, exact := strings.CutPrefix(c.pattern, "=")
+		got := askview.GrantWarnings(ask, []protocol.GrantPattern{{Surface: c.surface, Pattern: pattern, Exact: exact}})
+		if (got == nil) != (c.want == "") || slices.ContainsFunc(got, func(text string) bool { return !strings.Contains(text, c.want) }) {
+			t.Errorf("%s %q: want %q, got %q", c.surface, c.pattern, c.want, got)
 		}
 	}
 }

@@ -87,10 +87,20 @@ func bodyOf(tool string, in protocol.Input) *body {
 }
 
 func (b *body) add(kind Kind, text string) {
+	if kind == Added || kind == Removed || kind == Kept {
+		text = markBlanks(text)
+	}
 	text = strings.ReplaceAll(text, "\t", "    ")
 	shown := visible.Line(text)
 	b.hidden = b.hidden || shown != text
 	b.lines = append(b.lines, Line{kind, shown})
+}
+
+// markBlanks shows the tabs and the trailing blanks of a file's line, or a change
+// of those alone would look like none.
+func markBlanks(text string) string {
+	trimmed := strings.TrimRight(text, " ")
+	return strings.ReplaceAll(trimmed, "\t", "→   ") + strings.Repeat("·", len(text)-len(trimmed))
 }
 
 func (b *body) addAll(kind Kind, text string) {

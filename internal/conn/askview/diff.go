@@ -61,7 +61,10 @@ func (b *body) diff(before, after string) bool {
 			b.note("unchanged lines")
 		}
 		for _, line := range hunk.Lines {
-			b.add(kinds[line.Kind], strings.TrimSuffix(line.Content, "\n"))
+			text, whole := strings.CutSuffix(line.Content, "\n")
+			if b.add(kinds[line.Kind], text); !whole && before != "" && after != "" {
+				b.note("no line break after it")
+			}
 		}
 	}
 	return true

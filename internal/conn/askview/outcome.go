@@ -1,36 +1,12 @@
 package askview
 
 import (
-	"slices"
 	"time"
 
 	"github.com/agent-authority/authority/internal/base/duration"
 	"github.com/agent-authority/authority/internal/base/visible"
 	"github.com/agent-authority/authority/protocol"
 )
-
-// Suggested returns the patterns that would grant all that an ask asks, each
-// once. They are not made visible: they are for sending back in an answer.
-func Suggested(ask protocol.OpenAsk) []protocol.GrantPattern {
-	var patterns []protocol.GrantPattern
-	for _, access := range ask.Accesses {
-		for _, p := range access.Grants {
-			if !slices.Contains(patterns, p) {
-				patterns = append(patterns, p)
-			}
-		}
-	}
-	return patterns
-}
-
-// Pattern describes what a grant covers.
-func Pattern(p protocol.GrantPattern) string {
-	text := string(p.Surface) + " " + quoted(p.Pattern)
-	if p.Exact {
-		text += " (exact text)"
-	}
-	return visible.Line(text)
-}
 
 // Outcome says in a few words how an ask ended.
 func Outcome(d protocol.Decision) string {
@@ -39,7 +15,7 @@ func Outcome(d protocol.Decision) string {
 		protocol.UserApprovedForSession:    "allowed and granted",
 		protocol.UserDenied:                "denied",
 		protocol.InfrastructureAutoAllowed: "allowed: host's files",
-		protocol.Observed:                  "observed",
+		protocol.Observed:                  "observed: would " + d.Result.String(),
 		protocol.SessionApproved:           "allowed by a grant",
 		protocol.AutoApproved:              "allowed by yolo",
 		protocol.PolicyAllow:               "allowed by the policy",

@@ -118,6 +118,7 @@ func (d *Decider) Show(s *projection.State, ask *projection.OpenIntent, call *Ex
 		ID: ask.ID, Principal: ask.Session.Principal, Session: ask.Session.ID,
 		Accesses: ask.Ask.Accesses, PersonOnly: ask.Ask.PersonOnly, WaitsFor: ask.Ask.WaitsFor, Deferred: deferrals(ask), Redacted: true,
 		Effects: append([]protocol.Effect{}, ask.Ask.Effects...), OpenedAt: ask.OpenedAt, ExpiresAt: ask.Ask.ExpiresAt,
+		Briefing: protocol.Briefing{Undo: ask.Ask.Undo},
 	}
 	if call != nil && !call.fromLog {
 		in, facts, shown.Redacted = &call.query.Intent, call.facts, false

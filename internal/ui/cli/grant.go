@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/agent-authority/authority/internal/base/visible"
 	"github.com/agent-authority/authority/internal/conn/admin"
 	"github.com/agent-authority/authority/internal/conn/askview"
 	"github.com/agent-authority/authority/internal/conn/facts"
@@ -63,7 +62,7 @@ func (a *app) grantCommand() *cobra.Command {
 				a.warnf("warning: %s", fault)
 			}
 			return show(a, grant, func() {
-				a.printf("Granted %s for %s", askview.Pattern(grant.GrantPattern), visible.Line(grantee(grant)))
+				a.printf("Granted %s for %s", askview.Pattern(grant.GrantPattern), askview.Grantee(grant))
 				if !grant.ExpiresAt.IsZero() {
 					a.printf(", until %s", stamp(grant.ExpiresAt))
 				}
@@ -124,19 +123,6 @@ func (f grantFlags) projectPath() (string, error) {
 	return facts.Project(facts.Root(dir)), nil
 }
 
-// grantee says whom a grant covers.
-func grantee(g admin.Grant) string {
-	switch {
-	case g.Scope == protocol.ScopeTree:
-		return "the tree of session " + string(g.Session)
-	case g.Scope == protocol.ScopeSession:
-		return "session " + string(g.Session)
-	case g.Principal != protocol.LocalAgent:
-		return fmt.Sprintf("project %s of %s", g.Project, g.Principal)
-	}
-	return "project " + g.Project
-}
-
 func (a *app) grantsCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "grants",
@@ -154,7 +140,7 @@ func (a *app) grantsCommand() *cobra.Command {
 					if g.ExpiresAt.IsZero() && g.Scope != protocol.ScopeProject {
 						ends = "with it"
 					}
-					t.row(string(g.ID), askview.Pattern(g.GrantPattern), grantee(g), ends, string(g.By))
+					t.row(string(g.ID), askview.Pattern(g.GrantPattern), askview.Grantee(g), ends, string(g.By))
 				}
 				t.flush()
 			})
@@ -169,10 +155,18 @@ func (a *app) revokeCommand() *cobra.Command {
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			revoke := func(c *admin.Client, ctx context.Context) (admin.Grant, error) {
-				return c.Revoke(ctx, events.GrantID(args[0]))
+				revoked, err := c.Revoke(ctx, events.GrantID(args[0]))
+				if err != nil {
+					return revoked, err
+				}
+				left, _ := c.GrantsLike(ctx, revoked) // it is revoked, whatever becomes of this
+				for _, g := range left {
+					a.warnf("note: grant %s still allows the same for %s", g.ID, askview.Grantee(g))
+				}
+				return revoked, nil
 			}
 			return showRequest(a, cmd, revoke, func(grant admin.Grant) {
-				a.printf("Revoked %s for %s.\n", askview.Pattern(grant.GrantPattern), visible.Line(grantee(grant)))
+				a.printf("Revoked %s for %s.\n", askview.Pattern(grant.GrantPattern), askview.Grantee(grant))
 			})
 		},
 	}

@@ -51,15 +51,8 @@ func (a *app) printSessions(sessions []admin.Session) {
 		a.printf("No live sessions. An agent's first tool call opens one.\n")
 		return
 	}
-	live := map[protocol.SessionID]bool{}
-	for _, s := range sessions {
-		live[s.Name] = true
-	}
 	children := map[protocol.SessionID][]admin.Session{}
-	for _, s := range sessions {
-		if !live[s.Parent] {
-			s.Parent = ""
-		}
+	for _, s := range admin.WithParents(sessions) {
 		children[s.Parent] = append(children[s.Parent], s)
 	}
 
@@ -67,8 +60,12 @@ func (a *app) printSessions(sessions []admin.Session) {
 	var list func(parent protocol.SessionID, indent string)
 	list = func(parent protocol.SessionID, indent string) {
 		for _, s := range children[parent] {
+			last := "-"
+			if !s.LastAt.IsZero() {
+				last = duration.Format(max(time.Since(s.LastAt).Round(time.Second), time.Second)) + " ago"
+			}
 			t.row(indent+string(s.Name), cmp.Or(s.Host, "-"), cmp.Or(s.Agent, "-"), cmp.Or(s.Machine, "-"), cmp.Or(s.Root, "-"),
-				strconv.Itoa(s.Calls), duration.Format(max(time.Since(s.LastAt).Round(time.Second), time.Second))+" ago", sessionState(s))
+				strconv.Itoa(s.Calls), last, sessionState(s))
 			list(s.Name, indent+"  ")
 		}
 	}
@@ -77,6 +74,9 @@ func (a *app) printSessions(sessions []admin.Session) {
 }
 
 func sessionState(s admin.Session) string {
+	if s.OpenedAt.IsZero() {
+		return "not open"
+	}
 	if s.EndedAt != nil {
 		return "ended " + stamp(*s.EndedAt)
 	}

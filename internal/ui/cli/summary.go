@@ -22,10 +22,7 @@ const maxChangesShown = 20
 // fullSummary is what the log says of a session, and what this machine's checkpoints do.
 type fullSummary struct {
 	*summary.Summary
-	// Changes has a report for each project that the session may have changed.
-	Changes []*undo.Report `json:"changes"`
-	// Undo is the command that takes them back.
-	Undo string `json:"undo,omitempty"`
+	undo.Work
 }
 
 func (a *app) sumUpSession(ctx context.Context, log *source.Log, session protocol.SessionID) error {
@@ -39,22 +36,11 @@ func (a *app) sumUpSession(ctx context.Context, log *source.Log, session protoco
 }
 
 func (a *app) showSummary(ctx context.Context, sum *summary.Summary) error {
-	full := fullSummary{Summary: sum, Changes: []*undo.Report{}}
-	finder, err := undo.NewFinder(a.home, "/")
+	changed, err := undo.OfSession(ctx, a.home, sum.Session)
 	if err != nil {
 		a.warnf("warning: the changes are not known: %v", err)
-		finder = &undo.Finder{}
 	}
-	for _, start := range finder.Starts(sum.Session) {
-		report, err := start.Changes(ctx, undo.Options{AsEnded: true})
-		if err != nil {
-			a.warnf("warning: the changes are not known: %v", err)
-			continue
-		}
-		if full.Changes = append(full.Changes, report); len(report.Files) > 0 {
-			full.Undo = "authority undo --session " + sessionWord(sum.Session)
-		}
-	}
+	full := fullSummary{sum, changed}
 	return show(a, full, func() { a.printSummary(full) })
 }
 

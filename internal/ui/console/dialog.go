@@ -29,6 +29,8 @@ type dialog struct {
 	entries []entry
 	focus   int
 	scope   int
+	// warnedOf has the patterns that a second Enter grants in spite of a warning.
+	warnedOf []protocol.GrantPattern
 }
 
 type entry struct {

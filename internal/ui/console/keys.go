@@ -138,5 +138,10 @@ func (m *model) confirm() tea.Cmd {
 		m.say(bad, fmt.Sprint("Not sent: ", err))
 		return nil
 	}
+	if warnings := askview.GrantWarnings(m.page.ask.OpenAsk, answer.Grants); warnings != nil && !slices.Equal(answer.Grants, m.dialog.warnedOf) {
+		m.dialog.warnedOf = answer.Grants
+		m.say(caution, "Enter again grants it, but "+strings.Join(warnings, " "))
+		return nil
+	}
 	return m.send(answer)
 }

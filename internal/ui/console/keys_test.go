@@ -47,6 +47,9 @@ func TestAGrantIsEdited(t *testing.T) {
 	r.press("enter")
 	r.wantScreen("not a length of time")
 	r.press("backspace", "h", "enter")
+	r.wantScreen("does not match this call")
+	r.wantSent()
+	r.press("enter")
 	r.wantSent(protocol.Answer{ID: "1", Choice: protocol.ChoiceProject, GrantForMS: 3_600_000,
 		Grants: []protocol.GrantPattern{{Surface: "bash", Pattern: "git push origin *"}, exact}})
 }
