@@ -31,6 +31,7 @@ var browser = sync.OnceValues(func() (context.Context, error) {
 		return nil, err
 	}
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU,
+		chromedp.IgnoreCertErrors, // the tests' proxy signs its own
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
 	allocated, release := chromedp.NewExecAllocator(context.Background(), options...)
 	ctx, _ := chromedp.NewContext(allocated)
@@ -55,7 +56,18 @@ func open(t testing.TB, address string) *tab {
 	if err != nil {
 		testbed.Unavailable(t, "needs Chromium, as `chromium` on the PATH: %v", err)
 	}
-	ctx, cancel := chromedp.NewContext(shared, chromedp.WithNewBrowserContext())
+	return openIn(shared, t, address, chromedp.WithNewBrowserContext())
+}
+
+// beside opens another tab of the same browser, which shares its cookies and storage.
+func (p *tab) beside(address string) *tab {
+	p.t.Helper()
+	return openIn(p.ctx, p.t, address)
+}
+
+func openIn(parent context.Context, t testing.TB, address string, options ...chromedp.ContextOption) *tab {
+	t.Helper()
+	ctx, cancel := chromedp.NewContext(parent, options...)
 	p := &tab{t: t, ctx: ctx}
 	p.do(chromedp.EmulateViewport(390, 780))
 	if _, err := chromedp.Call(ctx, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true}); err != nil {
@@ -186,6 +198,10 @@ func (p *tab) work(name string, gesture func(x, y float64)) {
 		return landed || err != nil // the click may have loaded the page again
 	})
 }
+
+// stillClock stops the page's clock until each task ends, so that a slow machine draws out no moment.
+const stillClock = `const clock = performance.now.bind(performance);
+	performance.now = () => (window.moment ??= (setTimeout(() => delete window.moment), clock())); undefined`
 
 // fill types in place of a field's text.
 func (p *tab) fill(selector, text string) {

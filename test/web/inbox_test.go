@@ -49,6 +49,39 @@ func TestAnAskAppearsAndIsAllowed(t *testing.T) {
 	wantEnd(t, shim2, protocol.ConfirmationUnavailable)
 }
 
+func TestAWideGrantTakesASecondStep(t *testing.T) {
+	s := newSite(t)
+	p := s.page()
+	shim := s.Asking(s.Bash("s1", "make build"))
+	p.press("Allow and grant…")
+	p.fill("dialog input.mono", "*")
+	p.press("Grant")
+	p.sees("Nothing is granted yet")
+	p.press("Grant")
+	wantEnd(t, shim, protocol.UserApprovedForSession)
+}
+
+func TestAReasonOutlastsALookAtADiffOfBlanks(t *testing.T) {
+	s := newSite(t)
+	p := s.page()
+	shim, _ := s.waiting("make first")
+	p.fill("article input", "not today")
+	edit := s.Bash("s1", "")
+	edit.Tool, edit.Input = "edit", protocol.TextInput("path", "Makefile")
+	edit.Input.SetText("oldText", "all:\n\tgo build\n")
+	edit.Input.SetText("newText", "all:\n    go build\n")
+	s.Asking(edit)
+	p.press("edit Makefile")
+	p.until(`document.querySelector(".removed")?.textContent === "→   go build" && document.querySelector(".added").textContent === "    go build"`)
+	p.fits("blanks")
+	p.press("make first")
+	p.press("Deny")
+	if d := wantEnd(t, shim, protocol.UserDenied); !strings.Contains(d.Reason, "not today") {
+		t.Errorf("got %+v", d)
+	}
+	p.until(`document.activeElement.matches("h2") && document.activeElement.innerText === "Edit a file"`)
+}
+
 func TestDenyingWithAReasonByKeyboard(t *testing.T) {
 	s := newSite(t)
 	p := s.page()
@@ -70,7 +103,19 @@ func TestGrantingAnEditedPatternAndRevokingIt(t *testing.T) {
 	p := s.page()
 	shim := s.Asking(s.Bash("s1", "make build"))
 	p.press("Allow and grant…")
+	p.sees("Every session in the project " + s.Project)
+	for pattern, warning := range map[string]string{" make *": "starts or ends with a blank", "*": "matches everything"} {
+		p.fill("dialog input.mono", pattern)
+		p.work("Grant", func(_, _ float64) { p.do(chromedp.KeyEvent(kb.Enter)) })
+		p.sees(warning)
+	}
+	p.fits("grant-warning")
 	p.fill("dialog input.mono", "make b*")
+	toggleExact := `document.querySelector("dialog [type=checkbox]").click()`
+	evaluate[chromedp.Void](p, toggleExact)
+	p.press("Grant")
+	p.sees("(exact text) does not match this call")
+	evaluate[chromedp.Void](p, toggleExact)
 	evaluate[chromedp.Void](p, `document.querySelector("dialog [value=project]").click()`)
 	p.fill("dialog form > .field input", "soon")
 	p.press("Grant")
@@ -83,7 +128,7 @@ func TestGrantingAnEditedPatternAndRevokingIt(t *testing.T) {
 		t.Fatalf("got %+v", grants)
 	}
 
-	p.until(`!document.querySelector("dialog")`)
+	p.until(`document.activeElement.matches("h2") && document.activeElement.innerText === "Nothing is waiting"`)
 	p.press("Sessions")
 	p.sees("Other grants")
 	p.sees(`bash "make b*"`)
@@ -97,13 +142,10 @@ func TestGrantingAnEditedPatternAndRevokingIt(t *testing.T) {
 func TestANewAskMovesNothingAndAHastyTapAnswersNothing(t *testing.T) {
 	s := newSite(t)
 	p := s.page()
-	// It taps every answer in the very moment that an ask appears. The page's clock
-	// stands still until its task ends, so that a slow machine draws out no moment.
+	// It taps every answer in the very moment that an ask appears.
 	evaluate[chromedp.Void](p, `window.taps = 0; new MutationObserver(() => {
 		for (const b of document.querySelectorAll("article button")) { b.click(); window.taps++; }
-	}).observe(document.getElementById("reading"), {childList: true});
-	const clock = performance.now.bind(performance);
-	performance.now = () => (window.moment ??= (setTimeout(() => delete window.moment), clock())); undefined`)
+	}).observe(document.getElementById("reading"), {childList: true});`+stillClock)
 	first := s.Asking(s.Bash("s1", "make first"))
 	p.until(p.control("Allow once") + "?.disabled === false")
 	place := "JSON.stringify(" + p.control("Allow once") + ".getBoundingClientRect())"

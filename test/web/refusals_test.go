@@ -12,8 +12,10 @@ import (
 )
 
 var (
-	controls = []string{"POST /api/answer", "POST /api/revoke", "POST /api/arm", "POST /api/disarm"}
-	private  = append([]string{"POST /api/live", "POST /api/invite", "POST /api/sign-out", "GET /api/timeline", "GET /api/decisions/1"}, controls...)
+	controls = []string{"POST /api/answer", "POST /api/check-grant", "POST /api/revoke", "POST /api/arm", "POST /api/disarm"}
+	private  = append([]string{
+		"POST /api/live", "POST /api/invite", "POST /api/sign-out", "GET /api/timeline", "GET /api/decisions/1", "GET /api/ended", "GET /api/summary",
+	}, controls...)
 )
 
 // waiting starts an ask that stays open with nobody attached.
@@ -133,11 +135,14 @@ func TestBadInputIsRefusedAndAnswersNothing(t *testing.T) {
 	page.want(http.StatusRequestEntityTooLarge, "POST /api/answer", `{"reason":"`+strings.Repeat("x", 1<<20)+`"}`)
 	page.want(http.StatusBadRequest, "POST /api/arm", `{"session":"s1","for":"0"}`)
 	page.want(http.StatusBadRequest, "POST /api/arm", `{}`)
-	for _, query := range []string{"since=x", "until=99999999999999999", "outcome=fine", "offset=9999", "search=" + strings.Repeat("x", 400)} {
+	for _, query := range []string{"since=x", "until=99999999999999999", "outcome=fine", "search=" + strings.Repeat("x", 400)} {
 		page.want(http.StatusBadRequest, "GET /api/timeline?"+query, "")
 	}
-	page.want(http.StatusOK, "GET /api/timeline?since=9&until=3&prompt=77", "")
+	page.want(http.StatusOK, "GET /api/timeline?since=9&until=3&rule=none&zone=../nowhere", "")
 	page.want(http.StatusNotFound, "GET /api/decisions/1", "")
+	page.want(http.StatusBadRequest, "GET /api/ended?limit=-1", "")
+	page.want(http.StatusBadRequest, "GET /api/summary", "")
+	page.want(http.StatusNotFound, "GET /api/summary?session=local/none", "")
 	if changes := s.Events(events.TypeDecisionMade, events.TypeYoloArmed); len(changes) > 0 {
 		t.Errorf("got %s", changes[0].Line)
 	}
@@ -180,5 +185,7 @@ func TestAnOperatorForOnePrincipalSeesOnlyThatOne(t *testing.T) {
 		t.Errorf("got %s", all)
 	}
 	page.want(http.StatusOK, "GET /api/decisions/"+testbed.JSON(t, theirs.Seq), "")
+	page.want(http.StatusOK, "GET /api/summary?session=build/s1", "")
+	page.want(http.StatusNotFound, "GET /api/summary?session=local/s1", "")
 	page.want(http.StatusNotFound, "POST /api/answer", answerTo(id, "allow"))
 }

@@ -2,14 +2,12 @@ package web_test
 
 import (
 	"crypto/x509"
-	"encoding/json"
 	"encoding/pem"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/agent-authority/authority/protocol"
 	"github.com/agent-authority/authority/test/testbed"
@@ -123,26 +121,10 @@ func TestAsksMoveOnWhenTheLastPageCloses(t *testing.T) {
 
 func TestANotificationLinksToItsAsk(t *testing.T) {
 	t.Parallel()
-	type message struct{ Detail, URL string }
-	heard := make(chan message, 8)
-	hook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-		var m message
-		if json.NewDecoder(r.Body).Decode(&m) == nil {
-			heard <- m
-		}
-	}))
-	defer hook.Close()
-	b := testbed.New(t).With("AUTHORITY_NOTIFY_WEBHOOK_URL="+hook.URL, "AUTHORITY_NOTIFY_DESKTOP_ENABLED=no")
-	b.Write(b.Home.Policy(), policy)
-	b.Serve()
+	b, next := notifying(t)
 	s := serve(b, "--listen", "127.0.0.1:0")
 	_, id := s.waiting("make deploy")
-	select {
-	case m := <-heard:
-		if want := s.origin + "/#ask=" + string(id); m.URL != want || !strings.HasSuffix(m.Detail, want) {
-			t.Errorf("want a link to %s, got %+v", want, m)
-		}
-	case <-time.After(testbed.WaitLimit):
-		t.Fatal("no notification came")
+	if n, want := next(), s.origin+"/#ask="+string(id); n.URL != want || !strings.HasSuffix(n.Detail, want) {
+		t.Errorf("want a link to %s, got %+v", want, n)
 	}
 }

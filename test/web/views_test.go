@@ -7,32 +7,7 @@ import (
 	"testing"
 
 	"github.com/chromedp/chromedp"
-
-	"github.com/agent-authority/authority/protocol"
 )
-
-func TestArmingAndDisarming(t *testing.T) {
-	s := newSite(t)
-	s.Ask(s.Bash("s1", "ls"))
-	sub := s.Bash("s2", "ls")
-	sub.Parent, sub.Agent = "s1", "reviewer"
-	s.Ask(sub)
-	p := s.page()
-	p.press("Sessions")
-	p.until(`document.querySelector(".children")?.innerText.includes("reviewer")`)
-	p.press("Arm yolo…")
-	p.press("Arm")
-	p.sees("0 of 3 strikes")
-	p.sees("by the window of s1")
-	wantEnd(t, s.Asking(s.Bash("s2", "npm install")), protocol.AutoApproved)
-	p.press("Disarm")
-	p.stopsSeeing("strikes")
-
-	s.Run("yolo", "on", "--session", "not-yet-seen")
-	p.sees("until disarmed")
-	p.press("Disarm")
-	p.stopsSeeing("until disarmed")
-}
 
 func TestTheTimelineFindsAndExplainsADecision(t *testing.T) {
 	s := newSite(t)
@@ -74,21 +49,6 @@ func TestAnAuditorsPageHasNoControls(t *testing.T) {
 	if n := evaluate[int](p, `document.querySelectorAll("#inbox :is(button, input), #sessions button").length`); n != 0 {
 		t.Errorf("it has %d controls", n)
 	}
-}
-
-func TestASecondDeviceAndSigningOut(t *testing.T) {
-	s := newSite(t)
-	laptop := s.page()
-	open(t, s.link).sees("has been used, or has expired")
-
-	laptop.press("Devices")
-	laptop.press("Sign in another device")
-	laptop.until(`document.querySelector(".qr")`)
-	phone := open(t, evaluate[string](laptop, `document.querySelector("dialog input").value`))
-	phone.sees("Nothing is waiting")
-	laptop.press("Sign out everywhere")
-	phone.sees("This browser is not signed in")
-	laptop.sees("This browser is not signed in")
 }
 
 func TestAPageOnAnotherPortIsRefused(t *testing.T) {

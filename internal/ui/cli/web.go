@@ -3,6 +3,7 @@ package cli
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"os/signal"
@@ -42,7 +43,26 @@ func (a *app) webCommand() *cobra.Command {
 	flags.StringVar(&address.CertFile, "tls-cert", "", "serve HTTPS with the certificate chain in this PEM `file`")
 	flags.StringVar(&address.KeyFile, "tls-key", "", "the certificate's key, in this PEM `file`")
 	flags.StringVar(&address.PublicURL, "public-url", "", "the `address` by which browsers reach a tunnel or proxy in front (default: the setting web.public_url)")
+	cmd.AddCommand(a.webLinkCommand())
 	return cmd
+}
+
+func (a *app) webLinkCommand() *cobra.Command {
+	return startingNothing(&cobra.Command{
+		Use:   "link",
+		Short: "Print a new sign-in link for the inbox that is running",
+		Long:  "Print a new sign-in link for each `authority web` that runs in this home with your credentials.",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return connected(cmd, func(ctx context.Context, service *admin.Client) error {
+				links, you, err := web.InviteToRunning(ctx, service, a.home)
+				for _, link := range links {
+					err = errors.Join(err, a.printLink(link, you))
+				}
+				return err
+			})
+		},
+	})
 }
 
 func (a *app) publicURL(cmd *cobra.Command, given string) (string, error) {
@@ -70,6 +90,11 @@ func (a *app) serveWeb(ctx context.Context, service *admin.Client, address web.A
 	if you := server.You(); you.Role == protocol.RoleOperator && you.For == "" {
 		defer notify.AnnounceInbox(a.home, server.URL())()
 	}
+	if withdraw, err := server.Announce(); err != nil {
+		a.warnf("warning: `authority web link` will not find this inbox: %v", err)
+	} else {
+		defer withdraw()
+	}
 	if err := a.printInvitation(server); err != nil {
 		return err
 	}
@@ -80,15 +105,19 @@ func (a *app) serveWeb(ctx context.Context, service *admin.Client, address web.A
 }
 
 func (a *app) printInvitation(server *web.Server) error {
-	link := server.Invite()
+	err := a.printLink(server.Invite(), server.You().Name)
+	if isTerminal(a.stdin) && !a.json {
+		a.printf("Press Enter for another link, or Ctrl-C to stop.\n")
+	}
+	return err
+}
+
+func (a *app) printLink(link string, you protocol.Principal) error {
 	return show(a, map[string]string{"url": link}, func() {
 		if code, err := web.NewQRCode(link); err == nil && isScreen(a.stdout) {
 			a.printf("%s\n", code.ForTerminal())
 		}
-		a.printf("Open this link to sign in as %s. It works once, within %s:\n\n  %s\n\n", server.You().Name, duration.Format(signin.LinkLife), link)
-		if isTerminal(a.stdin) {
-			a.printf("Press Enter for another link, or Ctrl-C to stop.\n")
-		}
+		a.printf("Open this link to sign in as %s. It works once, within %s:\n\n  %s\n\n", you, duration.Format(signin.LinkLife), link)
 	})
 }
 

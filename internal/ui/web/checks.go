@@ -61,30 +61,19 @@ func (s *Server) fromOurPage(r *http.Request) bool {
 		r.Header.Get("Sec-Fetch-Dest") == "document" && !strings.HasPrefix(r.URL.Path, "/api/")
 }
 
-// request is one from a browser that has signed in.
-type request struct {
-	*http.Request
-	signIn *signin.SignIn
-}
-
-type handler func(http.ResponseWriter, request)
-
 // cookieName has the port in it, since cookies do not tell ports apart.
 func (s *Server) cookieName() string { return "authority-" + s.endpoint.port }
 
-func (s *Server) signInOf(r *http.Request) *signin.SignIn {
-	for _, cookie := range r.CookiesNamed(s.cookieName()) {
-		if found := s.book.Find(signin.Secrets{Cookie: cookie.Value, Key: r.Header.Get(keyHeader)}); found != nil {
-			return found
-		}
-	}
-	return nil
+func (s *Server) isSignedIn(r *http.Request) bool {
+	return slices.ContainsFunc(r.CookiesNamed(s.cookieName()), func(cookie *http.Cookie) bool {
+		return s.book.Admits(signin.Secrets{Cookie: cookie.Value, Key: r.Header.Get(keyHeader)})
+	})
 }
 
-func (s *Server) signedIn(next handler) http.HandlerFunc {
+func (s *Server) signedIn(next http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		if found := s.signInOf(r); found != nil {
-			next(w, request{r, found})
+		if s.isSignedIn(r) {
+			next(w, r)
 			return
 		}
 		refuse(w, http.StatusUnauthorized, "not signed in; open a link from `authority web`")
@@ -92,8 +81,8 @@ func (s *Server) signedIn(next handler) http.HandlerFunc {
 }
 
 // control is signedIn for a request that changes the authority.
-func (s *Server) control(next handler) http.HandlerFunc {
-	return s.signedIn(func(w http.ResponseWriter, r request) {
+func (s *Server) control(next http.HandlerFunc) http.HandlerFunc {
+	return s.signedIn(func(w http.ResponseWriter, r *http.Request) {
 		if s.you.Role != protocol.RoleOperator {
 			refuse(w, http.StatusForbidden, "an auditor may only read")
 			return

@@ -2,7 +2,9 @@ package web
 
 import (
 	"context"
+	"errors"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -11,13 +13,14 @@ import (
 	"github.com/agent-authority/authority/internal/conn/admin"
 	"github.com/agent-authority/authority/internal/conn/askview"
 	"github.com/agent-authority/authority/internal/projection"
+	"github.com/agent-authority/authority/internal/ui/web/timeline"
 	"github.com/agent-authority/authority/protocol"
 )
 
 // call makes a handler of a function from a request's body to its result.
-func call[B, R any](do func(context.Context, B) (R, error)) handler {
-	return func(w http.ResponseWriter, r request) {
-		if body, ok := decode[B](w, r.Request); ok {
+func call[B, R any](do func(context.Context, B) (R, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if body, ok := decode[B](w, r); ok {
 			result, err := do(r.Context(), body)
 			reply(w, result, err)
 		}
@@ -32,34 +35,54 @@ type answerRequest struct {
 	For    span                    `json:"for"`
 }
 
-type answerResult struct {
-	Result protocol.Action `json:"result"`
-	Words  string          `json:"words"`
-	// Counted is false if the call ended some other way than the answer said.
-	Counted bool `json:"counted"`
-}
-
 // answer takes only a whole id and named patterns, so that what is allowed and
 // granted is what was on the screen.
-func (s *Server) answer(ctx context.Context, a answerRequest) (answerResult, error) {
+func (s *Server) answer(ctx context.Context, a answerRequest) (timeline.Ending, error) {
 	lasts, err := a.For.parse()
 	switch {
 	case err != nil:
-		return answerResult{}, err
+		return timeline.Ending{}, err
 	case !projection.ValidID(a.ID):
-		return answerResult{}, fail.Invalid("an answer needs the whole id of its ask")
+		return timeline.Ending{}, fail.Invalid("an answer needs the whole id of its ask")
 	case len(a.Grants) == 0 && a.Choice != protocol.ChoiceAllow && a.Choice != protocol.ChoiceDeny:
-		return answerResult{}, fail.Invalid("a grant needs at least one pattern")
+		return timeline.Ending{}, fail.Invalid("a grant needs at least one pattern")
 	}
 	d, err := s.config.Answers.Answer(ctx, protocol.Answer{
 		ID: a.ID, Choice: a.Choice, Reason: a.Reason, Grants: a.Grants, GrantForMS: admin.Milliseconds(lasts),
 	})
-	return answerResult{d.Result, askview.Outcome(d), d.Result == protocol.Allow || d.Resolution == protocol.UserDenied}, err
+	// The page takes a conflict to mean that the ask has ended, and says how.
+	if failed, ok := errors.AsType[*protocol.Error](err); ok && failed.Code == protocol.CodeConflict && s.isOpen(ctx, a.ID) {
+		err = fail.Refused("%v", err)
+	}
+	return timeline.EndingOf(d), err
 }
 
-func (s *Server) revoke(ctx context.Context, r admin.Revoke) (protocol.Done, error) {
-	_, err := s.config.Service.Revoke(ctx, r.ID)
-	return protocol.Done{}, err
+func (s *Server) isOpen(ctx context.Context, id protocol.IntentID) bool {
+	asks, _ := s.config.Service.Asks(ctx) // the page soon hears of an authority that is away
+	return slices.ContainsFunc(asks, func(ask protocol.OpenAsk) bool { return ask.ID == id })
+}
+
+// checkGrant returns the warnings about an answer's patterns, and changes nothing.
+func (s *Server) checkGrant(_ context.Context, a answerRequest) ([]string, error) {
+	warnings := []string{}
+	if ask, shown := s.board.Ask(a.ID); shown {
+		warnings = append(warnings, askview.GrantWarnings(ask, a.Grants)...)
+	}
+	return warnings, nil
+}
+
+// revoke returns whom the grants with the same pattern still cover.
+func (s *Server) revoke(ctx context.Context, r admin.Revoke) ([]string, error) {
+	revoked, err := s.config.Service.Revoke(ctx, r.ID)
+	if err != nil {
+		return nil, err
+	}
+	covered := []string{}
+	left, _ := s.config.Service.GrantsLike(ctx, revoked) // it is revoked, whatever becomes of this
+	for _, g := range left {
+		covered = append(covered, askview.Grantee(g))
+	}
+	return covered, nil
 }
 
 type yoloRequest struct {

@@ -21,7 +21,7 @@ const (
 	lastMillisecond = 253_400_000_000_000
 )
 
-func (s *Server) query(w http.ResponseWriter, r request) {
+func (s *Server) query(w http.ResponseWriter, r *http.Request) {
 	q, err := parseQuery(r.URL.Query())
 	if err != nil {
 		refuse(w, http.StatusBadRequest, err.Error())
@@ -46,10 +46,10 @@ func parseQuery(values url.Values) (timeline.Query, error) {
 		return time.Time{}
 	}
 	q := timeline.Query{
-		Since: moment("since"), Until: moment("until"), Offset: time.Duration(number("offset", -24*60, 24*60)) * time.Minute,
-		Search: values.Get("search"), Outcome: timeline.ResolutionGroup(values.Get("outcome")),
-		Prompt: uint32(number("prompt", 0, math.MaxUint32)), Before: events.Seq(number("before", 0, math.MaxInt64)),
+		Since: moment("since"), Until: moment("until"), Before: events.Seq(number("before", 0, math.MaxInt64)),
+		Search: values.Get("search"), Outcome: timeline.ResolutionGroup(values.Get("outcome")), Rule: values.Get("rule"),
 	}
+	q.Zone, _ = time.LoadLocation(values.Get("zone")) // a browser may know no zone, or a newer one
 	if q.Outcome != "" && !slices.Contains(timeline.Outcomes[:], q.Outcome) {
 		faults = append(faults, fmt.Errorf("outcome: want one of %v", timeline.Outcomes))
 	}
@@ -59,7 +59,7 @@ func parseQuery(values url.Values) (timeline.Query, error) {
 	return q, errors.Join(faults...)
 }
 
-func (s *Server) explain(w http.ResponseWriter, r request) {
+func (s *Server) explain(w http.ResponseWriter, r *http.Request) {
 	seq, err := strconv.ParseUint(r.PathValue("seq"), 10, 64)
 	if err != nil {
 		refuse(w, http.StatusBadRequest, "a decision is named by the number of its event")

@@ -31,8 +31,11 @@ func (s *Server) routes() http.Handler {
 	mux.HandleFunc("POST /api/live", s.signedIn(s.stream))
 	mux.HandleFunc("GET /api/timeline", s.signedIn(s.query))
 	mux.HandleFunc("GET /api/decisions/{seq}", s.signedIn(s.explain))
+	mux.HandleFunc("GET /api/ended", s.signedIn(s.ended))
+	mux.HandleFunc("GET /api/summary", s.signedIn(s.summary))
 
 	mux.HandleFunc("POST /api/answer", s.control(call(s.answer)))
+	mux.HandleFunc("POST /api/check-grant", s.control(call(s.checkGrant)))
 	mux.HandleFunc("POST /api/revoke", s.control(call(s.revoke)))
 	mux.HandleFunc("POST /api/arm", s.control(call(s.arm)))
 	mux.HandleFunc("POST /api/disarm", s.control(call(s.disarm)))

@@ -26,9 +26,9 @@ type Config struct {
 	Address
 	Service *admin.Client
 	Answers *client.Client
-	// Home keeps the sign-ins through a restart.
+	// Home keeps the sign-ins through a restart, and holds the checkpoints.
 	Home home.Dir
-	// Errors takes what goes wrong with a connection, such as a TLS handshake.
+	// Errors takes what goes wrong that no page can show, such as a TLS handshake.
 	Errors *log.Logger
 }
 
@@ -56,10 +56,9 @@ func Listen(ctx context.Context, config Config) (*Server, error) {
 	if s.endpoint, err = config.open(); err != nil {
 		return nil, err
 	}
-	var kept signin.File
+	kept := signin.File{Home: config.Home, Rights: rightsOf(status)}
 	if !s.endpoint.byChance {
-		kept.Path = config.Home.Path("web-sign-ins-" + s.endpoint.port + ".json")
-		kept.Rights = fmt.Sprintf("%s %s in %s, added %s", s.you.Role, s.you.Name, status.Realm, s.you.AddedAt.UTC().Format(time.RFC3339Nano))
+		kept.Name = "web-sign-ins-" + s.endpoint.port + ".json"
 	}
 	s.book, s.timeline = signin.Open(kept, time.Now), timeline.New(config.Service, s.you)
 	s.board = live.New(config.Service, config.Answers, s.timeline, s.you)
@@ -72,9 +71,8 @@ func (s *Server) You() admin.Principal { return s.you }
 // URL returns the page's address, which holds no credential.
 func (s *Server) URL() string { return s.endpoint.origins[0] }
 
-// Invite returns a new sign-in link. Its token is in the fragment, which a
-// browser sends to nobody: no proxy logs it, and no link preview spends it.
-func (s *Server) Invite() string { return s.URL() + "/sign-in#" + s.book.Invite() }
+// Announce lets InviteToRunning find the server, until withdraw is called.
+func (s *Server) Announce() (withdraw func(), err error) { return s.book.Announce(s.URL()) }
 
 // Serve serves until ctx ends, or the authority refuses the credentials.
 func (s *Server) Serve(ctx context.Context) error {

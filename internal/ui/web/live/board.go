@@ -21,11 +21,16 @@ import (
 const (
 	// lookEvery is how stale a page may be of anything but an ask offered here.
 	lookEvery = time.Second
+	// stalledAfter is how long a look may take before the pages are told. A request
+	// itself waits far longer for an authority that is slow.
+	stalledAfter = 3 * time.Second
 	// reloadGrace keeps the terminal through a reload of the last page.
 	reloadGrace = 3 * time.Second
 	// recentLength fills the room below an ask.
 	recentLength = 8
 )
+
+var errStalled = errors.New("it has stopped answering")
 
 // Board is what the pages show. It is safe for concurrent use.
 type Board struct {
@@ -38,7 +43,6 @@ type Board struct {
 	// These belong to Run.
 	status statusWatch
 	held   holdings
-	heldAt events.Head
 	cards  map[protocol.IntentID]*card
 
 	mu     sync.Mutex
@@ -78,12 +82,12 @@ func (b *Board) Run(ctx context.Context) error {
 		}
 		if !b.watched() {
 			b.terminal.detach()
-			b.held, b.heldAt, b.cards = holdings{}, events.Head{}, nil
+			b.held, b.cards = holdings{}, nil
 			b.publish(nil)
 			continue
 		}
 		began := time.Now()
-		b.publish(b.draw(b.look(ctx)))
+		b.refresh(ctx)
 		// With a thousand asks open, a look is work for the authority too.
 		time.Sleep(min(2*time.Since(began), lookEvery))
 	}
@@ -95,8 +99,22 @@ func (b *Board) watched() bool {
 	return b.pages > 0 || time.Since(b.leftAt) < reloadGrace
 }
 
-// look brings the holdings up to date. After an error they are the last known.
-func (b *Board) look(ctx context.Context) error {
+func (b *Board) refresh(ctx context.Context) {
+	held, looked := b.held, make(chan error)
+	go func() { looked <- b.look(ctx, &held) }()
+	var err error
+	select {
+	case err = <-looked:
+	case <-time.After(stalledAfter):
+		b.publish(b.draw(errStalled))
+		err = <-looked
+	}
+	b.held = held
+	b.publish(b.draw(err))
+}
+
+// look brings some holdings up to date. After an error they are the last known.
+func (b *Board) look(ctx context.Context, h *holdings) error {
 	status, err := b.status.get(ctx)
 	if err != nil {
 		return err
@@ -105,18 +123,32 @@ func (b *Board) look(ctx context.Context) error {
 		return errors.New(status.Fault)
 	}
 	if b.you.Role != protocol.RoleOperator {
-		b.held = holdingsIn(b.timeline.State(), time.Now())
+		*h = holdingsIn(b.timeline.State(), time.Now())
 	} else if err := b.terminal.attach(ctx); err != nil {
 		return err
-	} else if status.Head != b.heldAt || b.held.provisional() {
-		held, err := holdingsAt(ctx, b.service)
+	} else if status.Head != h.head || h.provisional() {
+		latest, err := holdingsAt(ctx, b.service)
 		if err != nil {
 			return err
 		}
-		b.held, b.heldAt = held, status.Head
+		*h = latest
 	}
-	b.held.problems = status.Policy.Problems
+	h.head, h.problems = status.Head, status.Policy.Problems
 	return nil
+}
+
+// Ask returns an ask that the pages are being shown.
+func (b *Board) Ask(id protocol.IntentID) (_ protocol.OpenAsk, shown bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.picture != nil {
+		for _, c := range b.picture.cards {
+			if c.ID == id {
+				return c.ask, true
+			}
+		}
+	}
+	return protocol.OpenAsk{}, false
 }
 
 func (b *Board) draw(fault error) *picture {
@@ -143,7 +175,7 @@ func (b *Board) draw(fault error) *picture {
 		if _, over := ended[ask.ID]; over && !offered[ask.ID] {
 			continue
 		}
-		cards[ask.ID] = b.cards[ask.ID].of(ask, b.you.Role)
+		cards[ask.ID] = b.cards[ask.ID].of(ask, b.held.projectOf(ask), b.you.Role)
 		p.cards, p.queue.Open = append(p.cards, cards[ask.ID]), append(p.queue.Open, inboxEntry{ask.ID, offered[ask.ID]})
 	}
 	b.cards = cards

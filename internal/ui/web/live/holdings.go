@@ -13,6 +13,7 @@ import (
 
 // holdings is what the authority holds at one moment, in its own raw texts.
 type holdings struct {
+	head     events.Head
 	asks     []protocol.OpenAsk
 	sessions []admin.Session
 	grants   []admin.Grant
@@ -23,6 +24,16 @@ type holdings struct {
 // log's copy gives way to the real call once its asker has repeated it.
 func (h holdings) provisional() bool {
 	return slices.ContainsFunc(h.asks, func(ask protocol.OpenAsk) bool { return ask.Redacted })
+}
+
+// projectOf returns the project that a grant in answer to ask would be for.
+func (h holdings) projectOf(ask protocol.OpenAsk) string {
+	for _, s := range h.sessions {
+		if s.ID == ask.Session && s.Principal == ask.Principal {
+			return s.Project
+		}
+	}
+	return ""
 }
 
 // holdingsAt asks the service, as only an operator may.
@@ -51,9 +62,10 @@ func holdingsIn(s *projection.State, now time.Time) holdings {
 			ID: call.ID, Principal: call.Session.Principal, Session: call.Session.ID,
 			Agent: in.Agent, Host: in.Host, CWD: in.CWD, Root: in.Root, Tool: in.Tool, Input: in.Input,
 			Accesses: call.Ask.Accesses, PersonOnly: call.Ask.PersonOnly, WaitsFor: call.Ask.WaitsFor, OpenedAt: call.OpenedAt, ExpiresAt: call.Ask.ExpiresAt,
+			Effects: call.Ask.Effects, Briefing: protocol.Briefing{Undo: call.Ask.Undo},
 		}
 		if in.Facts != nil {
-			ask.Machine = in.Facts.Machine
+			ask.Machine, ask.Home = in.Facts.Machine, in.Facts.Home
 		}
 		if session := s.Sessions[call.Session]; session != nil {
 			ask.Parent = session.Parent.Short()

@@ -35,8 +35,8 @@ type standing struct {
 
 // queue lists the open asks, oldest first, and says how the latest ones ended.
 type queue struct {
-	Open  []inboxEntry                 `json:"open"`
-	Ended map[protocol.IntentID]string `json:"ended"`
+	Open  []inboxEntry                          `json:"open"`
+	Ended map[protocol.IntentID]timeline.Ending `json:"ended"`
 }
 
 type inboxEntry struct {
@@ -49,8 +49,11 @@ type inboxEntry struct {
 type card struct {
 	ID protocol.IntentID `json:"id"`
 	askview.View
-	ExpiresAt time.Time    `json:"expires_at"`
-	Suggested []suggestion `json:"suggested"`
+	// Does takes the place of the view's.
+	Does      []askview.Effect `json:"does,omitempty"`
+	Project   string           `json:"project"`
+	ExpiresAt time.Time        `json:"expires_at"`
+	Suggested []suggestion     `json:"suggested"`
 
 	ask protocol.OpenAsk
 }
@@ -63,11 +66,12 @@ type suggestion struct {
 }
 
 // of returns the card of ask: c itself, which may be nil, if that is it still.
-func (c *card) of(ask protocol.OpenAsk, role protocol.Role) *card {
-	if c != nil && reflect.DeepEqual(c.ask, ask) {
+func (c *card) of(ask protocol.OpenAsk, project string, role protocol.Role) *card {
+	if project = visible.Line(project); c != nil && c.Project == project && reflect.DeepEqual(c.ask, ask) {
 		return c
 	}
-	c = &card{ID: ask.ID, View: askview.Of(ask), ExpiresAt: ask.ExpiresAt, Suggested: []suggestion{}, ask: ask}
+	c = &card{ID: ask.ID, View: askview.Of(ask), Project: project, ExpiresAt: ask.ExpiresAt, Suggested: []suggestion{}, ask: ask}
+	c.Does = askview.Weigh(ask.Effects, ask.Undo, ask.Root, ask.Home, askview.ListedEffects)
 	if role != protocol.RoleOperator {
 		c.Warnings = append(c.Warnings, "This is the log's copy, without secrets or file contents.")
 		return c
@@ -113,10 +117,10 @@ type grant struct {
 
 func rightsOf(h holdings, windows []timeline.Window) rights {
 	r := rights{Sessions: []session{}, Grants: []grant{}}
-	for _, s := range slices.Concat(unseen(h.sessions, windows), h.sessions) {
-		if s.OneCall && s.Yolo.Session != s.Name {
-			continue
-		}
+	listed := slices.DeleteFunc(slices.Concat(unseen(h.sessions, windows), h.sessions), func(s admin.Session) bool {
+		return s.OneCall && s.Yolo.Session != s.Name
+	})
+	for _, s := range admin.WithParents(listed) {
 		r.Sessions = append(r.Sessions, session{
 			Name: s.Name, Parent: s.Parent, Label: visible.Line(string(s.Name)),
 			Agent: visible.Line(s.Agent), Host: visible.Line(s.Host), Machine: visible.Line(s.Machine), Root: visible.Line(s.Root),
@@ -124,13 +128,7 @@ func rightsOf(h holdings, windows []timeline.Window) rights {
 		})
 	}
 	for _, g := range h.grants {
-		whom := "session " + string(g.Session)
-		if g.Scope == protocol.ScopeProject {
-			if whom = "project " + g.Project; g.Principal != protocol.LocalAgent {
-				whom += " of " + string(g.Principal)
-			}
-		}
-		r.Grants = append(r.Grants, grant{string(g.ID), askview.Pattern(g.GrantPattern), g.Scope, g.Session, visible.Line(whom), g.By, g.ExpiresAt})
+		r.Grants = append(r.Grants, grant{string(g.ID), askview.Pattern(g.GrantPattern), g.Scope, g.Session, askview.Grantee(g), g.By, g.ExpiresAt})
 	}
 	return r
 }

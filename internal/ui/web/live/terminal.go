@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/agent-authority/authority/client"
-	"github.com/agent-authority/authority/internal/conn/askview"
+	"github.com/agent-authority/authority/internal/ui/web/timeline"
 	"github.com/agent-authority/authority/protocol"
 )
 
@@ -76,12 +76,12 @@ func (t *terminal) hear(message protocol.TerminalMessage) {
 }
 
 // news returns the asks that are offered here, and how the latest ones ended.
-func (t *terminal) news() (offered map[protocol.IntentID]bool, ended map[protocol.IntentID]string) {
+func (t *terminal) news() (offered map[protocol.IntentID]bool, ended map[protocol.IntentID]timeline.Ending) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	ended = map[protocol.IntentID]string{}
+	ended = map[protocol.IntentID]timeline.Ending{}
 	for _, d := range t.ended {
-		ended[d.ID] = askview.Outcome(d)
+		ended[d.ID] = timeline.EndingOf(d)
 	}
 	return maps.Clone(t.offered), ended
 }

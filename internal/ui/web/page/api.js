@@ -1,6 +1,9 @@
 // Requests to the server.
 
-const keyName = "authority-key";
+export const keyName = "authority-key";
+/** Longer than the authority may hold an answer after a restart. */
+const replyMS = 20_000;
+let outage = new AbortController();
 
 /** The server's own refusal, or with status 0 its silence. */
 export class Refusal extends Error {
@@ -31,8 +34,29 @@ export async function send(path, init) {
 /** @param {string} path @param {AbortSignal} [signal] */
 export const get = async (path, signal) => (await send(path, { signal })).json();
 
-/** @param {string} path @param {object} [body] */
-export const post = async (path, body = {}) => (await send(path, { method: "POST", body: JSON.stringify(body) })).json();
+/** @param {string} path @param {object} [body] @param {(AbortSignal|undefined)[]} stops */
+export async function post(path, body = {}, ...stops) {
+  const signal = AbortSignal.any([AbortSignal.timeout(replyMS), ...stops.filter((stop) => stop !== undefined)]);
+  return (await send(path, { method: "POST", body: JSON.stringify(body), signal })).json();
+}
+
+/**
+ * Posts a request that changes the authority, and withdraws it in an outage. Only
+ * after a Refusal is it known to have done nothing.
+ * @param {string} path @param {object} body @param {(AbortSignal|undefined)[]} stops
+ */
+export function change(path, body, ...stops) {
+  return post(path, body, outage.signal, ...stops).catch((error) => {
+    if (error instanceof Refusal && error.status >= 400 && error.status <= 500) throw error;
+    throw new Error("no reply came. If it took effect, this page will show it.");
+  });
+}
+
+/** @param {boolean} live */
+export function noteConnection(live) {
+  if (!live) outage.abort();
+  else if (outage.signal.aborted) outage = new AbortController();
+}
 
 /** Spends a link's token. @param {string} token */
 export async function signIn(token) {

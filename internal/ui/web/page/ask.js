@@ -1,8 +1,9 @@
 // The ask being read, and its answers.
 
-import { messageOf, post } from "./api.js";
+import { messageOf } from "./api.js";
 import { openForm } from "./dialog.js";
 import { button, h, update } from "./dom.js";
+import { effectRows } from "./effects.js";
 import { openGrant } from "./grant.js";
 import { Lines } from "./lines.js";
 import { say } from "./notice.js";
@@ -11,27 +12,27 @@ import { isLive, isOperator } from "./state.js";
 import { timeLeft } from "./words.js";
 
 export class Ask {
-  /** How it ended, once it has. */
-  outcome = "";
-  /** True from when an answer is sent until it fails. */
-  answering = false;
-
   #left = h("span", { class: "left" });
-  #remark = h("p", { class: "remark" });
+  #remark = h("p", { class: "remark", role: "status" });
   #reason = h("input", { type: "text", "aria-label": "Reason to deny (optional)", placeholder: "Reason to deny", autocomplete: "off" });
-  #allow = button("Allow once", () => this.#whenRead(() => this.#answer("allow")), { class: "primary" });
+  #allow = button("Allow once", () => this.#whenRead((cancelled) => this.#send({ id: this.card.id, answer: "allow" }, cancelled)), { class: "primary" });
   #grant = button("Allow and grant…", () => this.#whenRead(async () => this.#openGrant()));
   #deny = h("button", { class: "danger" }, "Deny");
   #answers = h("form", { class: "answers" }, this.#allow, this.#grant, this.#reason, this.#deny);
   #pace = new Pace(this.#answers, () => this.#enable());
   /** @type {HTMLDialogElement | undefined} */
   #dialog;
+  #answer;
   #lines;
   #onChange;
 
-  /** @param {import("./types.js").Card} card @param {() => void} onChange Called when outcome or isPinned may have changed. */
-  constructor(card, onChange) {
+  /**
+   * @param {import("./types.js").Card} card @param {import("./answer.js").Answer} answer
+   * @param {() => void} onChange Called when isPinned may have changed.
+   */
+  constructor(card, answer, onChange) {
     this.card = card;
+    this.#answer = answer;
     this.#onChange = onChange;
     this.#lines = new Lines(card.body);
     this.heading = h("h2", { tabindex: -1 }, card.title);
@@ -41,21 +42,25 @@ export class Ask {
       this.#lines.element,
       card.warnings?.map((text) => h("p", { class: "warning" }, h("b", {}, "Note: "), text)),
       h("dl", {},
-        card.does && [h("dt", {}, "It"), card.does.map((text) => h("dd", {}, text))],
+        effectRows(card.does),
         card.folder && [h("dt", {}, "In"), h("dd", { class: "mono" }, card.folder)],
         card.why && [h("dt", {}, "Why"), card.why.map((text) => h("dd", {}, text))]),
       isOperator() && this.#answers,
       this.#remark);
     this.#answers.onsubmit = (event) => {
       event.preventDefault();
-      if (this.#pace.deliberate()) this.#answer("deny").catch(complain);
+      if (this.#pace.deliberate()) this.#send({ id: card.id, answer: "deny", reason: answer.reason.trim() }).catch(complain);
     };
-    this.#reason.oninput = this.#reason.onblur = () => setTimeout(onChange);
+    this.#reason.value = answer.reason;
+    this.#reason.oninput = this.#reason.onblur = () => {
+      answer.reason = this.#reason.value;
+      setTimeout(onChange);
+    };
   }
 
   /** While it is, the ask stays though it is settled: the next keys are still meant for it. */
   get isPinned() {
-    return Boolean(this.#dialog?.open) || (!this.answering && document.activeElement === this.#reason && this.#reason.value !== "");
+    return Boolean(this.#dialog?.open) || (document.activeElement === this.#reason && this.#reason.value !== "");
   }
 
   /** Makes the answers wait a moment, as when the page comes into view. */
@@ -65,22 +70,23 @@ export class Ask {
 
   /** Call it once the element is in the document. @param {boolean} here Whether the ask is offered to this page. */
   draw(here) {
-    update(this.#left, this.outcome ? "settled" : timeLeft(this.card.expires_at));
-    const elsewhere = isOperator() && !here && !this.answering && "A link or a nearer terminal has this ask. You may still answer it.";
-    update(this.#remark, this.outcome && !this.answering ? `Settled without you: ${this.outcome}.` : elsewhere);
+    update(this.#left, this.#answer.isClosed ? "settled" : timeLeft(this.card.expires_at));
+    const elsewhere = isOperator() && !here && "A link or a nearer terminal has this ask. You may still answer it.";
+    update(this.#remark, this.#answer.remark || elsewhere);
+    if (this.#answer.isOver && this.#answer.hasCounted) this.#dialog?.close(); // its reply was lost
     this.#lines.seen();
     this.#pace.watch(this.#answers);
     this.#enable();
   }
 
   #enable() {
-    const off = !this.#pace.ready || !isLive() || this.answering || this.outcome !== "";
+    const off = !this.#pace.ready || !isLive() || this.#answer.isSending || this.#answer.isClosed;
     this.#allow.disabled = this.#deny.disabled = off;
     this.#grant.disabled = off || this.card.suggested.length === 0;
     this.#grant.title = this.card.suggested.length === 0 ? "No grant can cover this call." : "";
   }
 
-  /** Goes on at once only if the whole call has been in view. @param {() => Promise<void>} proceed */
+  /** Goes on at once only if the whole call has been in view. @param {(cancelled?: AbortSignal) => Promise<void>} proceed */
   #whenRead(proceed) {
     if (!this.#pace.deliberate()) return;
     if (this.#lines.seen()) {
@@ -92,7 +98,7 @@ export class Ask {
   }
 
   #openGrant() {
-    this.#pin(openGrant(this.card, (answer) => this.#send(answer)));
+    this.#pin(openGrant(this.card, (choice, cancelled) => this.#send(choice, cancelled)));
   }
 
   /** @param {HTMLDialogElement} dialog */
@@ -101,29 +107,10 @@ export class Ask {
     dialog.addEventListener("close", this.#onChange);
   }
 
-  /** @param {"allow"|"deny"} answer */
-  #answer(answer) {
-    return this.#send({ id: this.card.id, answer, reason: answer === "deny" ? this.#reason.value.trim() : "" });
-  }
-
-  /** @param {import("./types.js").Answer} answer */
-  async #send(answer) {
-    // A dialog outlasts its ask, whose id may in time stand for another call.
-    if (this.outcome) throw new Error(`this ask has ended: ${this.outcome}.`);
-    this.answering = true;
+  /** @param {import("./types.js").Choice} choice @param {AbortSignal} [cancelled] */
+  #send(choice, cancelled) {
     if (!this.#dialog?.open) this.heading.focus({ preventScroll: true }); // a disabled button would drop the focus
-    this.#enable();
-    try {
-      const { result, words, counted } = await post("answer", answer);
-      this.outcome = words;
-      if (counted) say(result === "allow" ? "good" : "bad", `${messageOf(words)}: ${this.card.summary}`);
-      else say("caution", `Your answer did not count (${words}): ${this.card.summary}`);
-    } catch (error) {
-      this.answering = false;
-      throw error;
-    } finally {
-      this.#onChange();
-    }
+    return this.#answer.send(choice, cancelled);
   }
 }
 

@@ -26,11 +26,10 @@ export const swatch = (name) =>
  * @param {(bar: number) => void} pick @param {() => void} zoom
  */
 export function chart(result, width, picked, pick, zoom) {
-  const { bars, step_ms: step } = result;
-  const start = Date.parse(result.start);
+  const { bars, edges, step_ms: step } = result;
   const slot = (width - left) / bars.length;
   const most = roundUp(Math.max(...bars.map(sum)));
-  const x = (/** @type {number} */ at) => Math.min(Math.max(left + ((at - start) / step) * slot, left), width);
+  const x = (/** @type {number} */ at) => Math.min(Math.max(left + ((at - edges[0]) / (edges[bars.length] - edges[0])) * (width - left), left), width);
   const y = (/** @type {number} */ n) => bottom - (n / most) * (bottom - top);
   const onkeydown = (/** @type {KeyboardEvent} */ event) => {
     const to = { ArrowLeft: (picked < 0 ? bars.length : picked) - 1, ArrowRight: picked + 1, Home: 0, End: bars.length - 1 }[event.key];
@@ -46,19 +45,18 @@ export function chart(result, width, picked, pick, zoom) {
     svg("g", {}, [0, most / 2, most].map((n) => [
       svg("line", { class: "rule", x1: left, x2: width, y1: y(n), y2: y(n) }),
       svg("text", { x: left - 6, y: y(n) + 4, "text-anchor": "end" }, n.toLocaleString(undefined, { notation: "compact" }))])),
-    svg("g", {}, ticks(start, step, bars.length, slot).map(([at, text]) => svg("text", { x: x(at), y: height - 5, "text-anchor": "middle" }, text))),
+    svg("g", {}, ticks(edges, step, slot).map(([i, text]) => svg("text", { x: left + i * slot, y: height - 5, "text-anchor": "middle" }, text))),
     bars.map((counts, i) => svg("g", { class: i === picked ? "bar picked" : "bar", onclick: () => pick(i === picked ? -1 : i) },
       svg("rect", { class: "slot", x: left + i * slot, width: slot, y: top, height: bottom - top }),
       stack(counts, left + (i + 0.1) * slot, 0.8 * slot, y))));
 }
 
 /** The line under the chart. @param {import("./types.js").Result} result @param {number} picked */
-export function caption({ start, step_ms: step, bars }, picked) {
+export function caption({ edges, step_ms: step, bars }, picked) {
   if (!bars[picked]) return h("span", {}, "Choose a bar for its numbers.");
-  const from = Date.parse(start) + picked * step;
   const unit = step < 60_000 ? "second" : "minute";
   const parts = outcomes.map(({ label }, i) => bars[picked][i] > 0 && `${bars[picked][i].toLocaleString()} ${label.toLowerCase()}`);
-  return h("span", {}, h("b", {}, `${stamp(from, unit)} to ${stamp(from + step, unit)}: `), joined(...parts) || "no decisions");
+  return h("span", {}, h("b", {}, `${stamp(edges[picked], unit)} to ${stamp(edges[picked + 1], unit)}: `), joined(...parts) || "no decisions");
 }
 
 /** @param {number[]} counts */
@@ -99,18 +97,19 @@ function stack(counts, x, width, y) {
   });
 }
 
-/** @param {number} start @param {number} step @param {number} bars @param {number} slot @returns {[number, string][]} */
-function ticks(start, step, bars, slot) {
+/** Returns the edges to label, by their places. @param {number[]} edges @param {number} step @param {number} slot @returns {[number, string][]} */
+function ticks(edges, step, slot) {
   const room = step < 60_000 ? 84 : 68;
   const every = [1, 2, 3, 4, 6, 8, 12, 16].find((n) => n * slot >= room && (step < 6 * hourMS || (n * step) % (24 * hourMS) === 0)) ?? 24;
-  const offset = new Date(start).getTimezoneOffset() * 60_000;
   /** @type {[number, string][]} */
   const found = [];
-  for (let i = 0; (bars - i) * slot >= room / 2; i++) {
-    const at = start + i * step;
-    if (Math.floor((at - offset) / step) % every !== 0) continue;
+  for (let i = 0; (edges.length - 1 - i) * slot >= room / 2; i++) {
+    const at = edges[i];
+    const offset = new Date(at).getTimezoneOffset() * 60_000;
+    // An hour that the clock repeats or skips brings two labels too near.
+    if (Math.round((at - offset) / step) % every !== 0 || i - (found.at(-1)?.[0] ?? -every) < every) continue;
     const midnight = step >= 24 * hourMS || (at - offset) % (24 * hourMS) === 0;
-    found.push([at, midnight ? day(at + hourMS) : clock(at, step < 60_000 ? "second" : "minute")]);
+    found.push([i, midnight ? day(at + hourMS) : clock(at, step < 60_000 ? "second" : "minute")]);
   }
   return found;
 }

@@ -1,8 +1,9 @@
 // A list of decisions, and the explanation that each row opens.
 
-import { get, messageOf } from "./api.js";
-import { openDialog } from "./dialog.js";
+import { messageOf } from "./api.js";
+import { openReading } from "./dialog.js";
 import { h } from "./dom.js";
+import { effectRows, lastsTag } from "./effects.js";
 import { Lines } from "./lines.js";
 import { count, joined, stamp } from "./words.js";
 
@@ -15,22 +16,12 @@ const mark = (outcome) => h("span", { class: `mark ${outcome}`, "aria-hidden": "
 export function decisionList(entries) {
   return h("ul", { class: "panel rows" }, entries.map((entry) =>
     h("li", { "data-key": entry.seq },
-      h("button", { type: "button", "aria-haspopup": "dialog", onclick: () => explain(entry) },
+      h("button", { type: "button", "aria-haspopup": "dialog", onclick: () => openReading(messageOf(entry.words), `decisions/${entry.seq}`, tell) },
         mark(entry.outcome),
         h("span", { class: "summary mono" }, entry.summary),
-        h("span", { class: "detail" }, joined(entry.words, entry.session)),
+        h("span", { class: "detail" }, entry.lasts && [lastsTag(), " "],
+          joined(entry.words, entry.confined && "confined", entry.checkpointed && "checkpointed", entry.session)),
         h("time", { class: "when", datetime: entry.at }, stamp(entry.at))))));
-}
-
-/** @param {import("./types.js").Entry} entry */
-async function explain(entry) {
-  const story = h("div", { class: "story", "aria-live": "polite" }, h("p", { class: "hint" }, "Reading the log…"));
-  openDialog(messageOf(entry.words), story).classList.add("broad");
-  try {
-    story.replaceChildren(tell(await get(`decisions/${entry.seq}`)));
-  } catch (error) {
-    story.replaceChildren(h("p", { class: "fault" }, messageOf(error)));
-  }
 }
 
 /** @param {import("./types.js").Explanation} x */
@@ -38,7 +29,7 @@ function tell(x) {
   return h("div", {},
     h("p", { class: "who" }, joined(x.title, stamp(x.at, "second"))),
     new Lines(x.body).element,
-    h("dl", {}, x.facts.map(({ label, text, at }) => [label && h("dt", {}, label), h("dd", {}, joined(text, at && stamp(at)))])),
+    h("dl", {}, effectRows(x.does), x.facts.map(({ label, text, at }) => [label && h("dt", {}, label), h("dd", {}, joined(text, at && stamp(at)))])),
     x.accesses.length > 0 && [h("h3", {}, "What it touches"), h("ul", { class: "accesses" }, x.accesses.map(accessRow))],
     x.more_accesses > 0 && h("p", { class: "hint" }, `The log has no room for ${count(x.more_accesses, "more item")}.`),
     h("h3", {}, "What happened"),

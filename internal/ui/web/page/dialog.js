@@ -1,7 +1,8 @@
 // Modal dialogs. One is in the document only while it is open.
 
-import { messageOf } from "./api.js";
+import { get, messageOf } from "./api.js";
 import { button, h } from "./dom.js";
+import { say } from "./notice.js";
 import { Pace } from "./pace.js";
 
 /** @param {string} title @param {import("./dom.js").Children} children */
@@ -16,9 +17,24 @@ export function openDialog(title, ...children) {
 }
 
 /**
+ * Opens a dialog on something that the server reads from the log.
+ * @param {string} title @param {string} path @param {(result: any) => HTMLElement} tell
+ */
+export async function openReading(title, path, tell) {
+  const story = h("div", { class: "story", "aria-live": "polite" }, h("p", { class: "hint" }, "Reading the log…"));
+  openDialog(title, story).classList.add("broad");
+  try {
+    story.replaceChildren(tell(await get(path)));
+  } catch (error) {
+    story.replaceChildren(h("p", { class: "fault" }, messageOf(error)));
+  }
+}
+
+/**
  * Opens a dialog that gives something away. The second tap of a double one
  * cannot submit it. It closes when submit succeeds, and else shows the error.
- * @param {string} title @param {string} action @param {() => Promise<unknown>} submit
+ * Closing it meanwhile withdraws the request.
+ * @param {string} title @param {string} action @param {(cancelled: AbortSignal) => Promise<unknown>} submit
  * @param {import("./dom.js").Children} children
  */
 export function openForm(title, action, submit, ...children) {
@@ -27,16 +43,20 @@ export function openForm(title, action, submit, ...children) {
   const form = h("form", {}, children, fault, h("div", { class: "buttons" }, button("Cancel", () => dialog.close()), confirm));
   const dialog = openDialog(title, form);
   const pace = new Pace(form, () => (confirm.disabled = !pace.ready));
+  const closed = new AbortController();
+  dialog.addEventListener("close", () => closed.abort());
   pace.hold();
   form.onsubmit = async (event) => {
     event.preventDefault();
     if (!pace.deliberate()) return;
-    confirm.disabled = true;
+    [confirm.disabled, confirm.textContent] = [true, "Sending…"];
     try {
-      await submit();
+      await submit(closed.signal);
       dialog.close();
     } catch (error) {
-      fault.textContent = messageOf(error);
+      if (closed.signal.aborted) say("caution", "Cancelled. If it had already taken effect, this page will show it.");
+      [fault.textContent, confirm.textContent] = [messageOf(error), action];
+      fault.scrollIntoView({ block: "nearest" });
       pace.hold();
     }
   };

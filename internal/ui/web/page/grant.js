@@ -1,26 +1,33 @@
 // The form of an answer that also grants.
 
+import { post } from "./api.js";
 import { labelled, openForm } from "./dialog.js";
 import { field, h } from "./dom.js";
 
-const scopes = [
-  ["session", "This session and its subagents"],
-  ["tree", "The whole tree of sessions"],
-  ["project", "Every session in this project"],
-];
-
 /**
  * @param {import("./types.js").Card} card
- * @param {(answer: import("./types.js").Answer) => Promise<unknown>} send
+ * @param {(choice: import("./types.js").Choice, cancelled: AbortSignal) => Promise<unknown>} send
  */
 export function openGrant(card, send) {
+  const scopes = [
+    ["session", "This session and its subagents"],
+    ["tree", "The whole tree of sessions"],
+    ["project", `Every session in the project ${card.project}`],
+  ];
   const patterns = card.suggested.map(patternField);
   const radios = scopes.map(([value], i) => h("input", { type: "radio", name: "scope", value, checked: i === 0 }));
   const lasts = field({ placeholder: "As long as allowed; or such as 1h" });
-  const submit = async () => {
+  let warnedOf = "";
+  const submit = async (/** @type {AbortSignal} */ cancelled) => {
     const grants = patterns.map((p) => p.read()).filter((grant) => grant.pattern.trim() !== "");
     if (grants.length === 0) throw new Error("every pattern is empty.");
-    await send({ id: card.id, answer: radios.find((radio) => radio.checked)?.value ?? "", grants, for: lasts.value });
+    const choice = { id: card.id, answer: radios.find((radio) => radio.checked)?.value ?? "", grants, for: lasts.value };
+    const warning = (await post("check-grant", choice, cancelled)).join(" ");
+    if (warning && warning !== warnedOf) {
+      warnedOf = warning;
+      throw new Error(`nothing is granted yet: ${warning} Change it, or choose Grant again.`);
+    }
+    await send(choice, cancelled);
   };
   return openForm("Allow and grant", "Grant", submit,
     h("p", { class: "quote mono" }, card.summary),

@@ -1,6 +1,7 @@
 // The inbox: one ask being read, the queue behind it, and recent decisions.
 // What is being read changes only when the person moves on, or it is settled.
 
+import { Answer } from "./answer.js";
 import { Ask } from "./ask.js";
 import { decisionList } from "./decisions.js";
 import { byId, button, h, update } from "./dom.js";
@@ -10,6 +11,8 @@ import { count, joined, timeLeft } from "./words.js";
 
 /** @type {Ask | undefined} */
 let reading;
+/** Of each ask that has been read, until it is over. @type {Map<string, Answer>} */
+const answers = new Map();
 /** The asks answered here, which the stream may list a moment longer. */
 const answered = new Set();
 /** The ask that a notification's link names, until the queue is known. */
@@ -19,7 +22,8 @@ let waiting = 0;
 /** True while a row is pressed. Moving on to another ask would take it away. */
 let pressing = false;
 
-const empty = h("div", { class: "panel empty" });
+const [emptyHeading, emptyText] = [h("h2", { tabindex: -1 }), h("p")];
+const empty = h("div", { class: "panel empty" }, emptyHeading, emptyText);
 
 byId("lists").onpointerdown = () => (pressing = true);
 for (const end of ["pointerup", "pointercancel", "contextmenu"]) {
@@ -60,20 +64,21 @@ const openAsks = () => state.queue.open.filter(({ id }) => !answered.has(id));
 function choose() {
   if (wanted && isLive() && state.standing && (isOperator() || state.standing.log.ready)) {
     if (state.cards.has(wanted)) turnTo(wanted);
-    else say("caution", `That ask is no longer open${howEnded(wanted)}.`);
+    else say("caution", `${joined("That ask is no longer open", endingOf(wanted)?.words)}.`);
     wanted = "";
   }
-  if (reading) {
-    const { id, summary } = reading.card;
-    const latest = state.cards.get(id);
-    if (!latest && !reading.answering) reading.outcome = outcomeOf(id) || reading.outcome || "no longer open";
-    if (reading.isPinned || pressing || (reading.answering && !reading.outcome)) return;
-    if (!reading.outcome) {
-      if (latest !== reading.card) turnTo(id);
-      return;
-    }
-    if (reading.answering) answered.add(id);
-    else if (isOperator()) say("caution", `Settled without you${howEnded(id)}: ${summary}`);
+  const id = reading?.card.id ?? "";
+  const stays = reading?.isPinned || pressing;
+  for (const [other, answer] of answers) {
+    if (isLive() && !state.cards.has(other)) answer.close(endingOf(other));
+    if (!answer.isOver || (other === id && stays)) continue;
+    if (answer.wasSent || (other === id && isOperator())) say(...answer.report);
+    if (answer.wasSent) answered.add(other);
+    answers.delete(other);
+  }
+  if (answers.has(id)) {
+    if (!stays && state.cards.has(id) && state.cards.get(id) !== reading?.card) turnTo(id);
+    return;
   }
   const open = openAsks();
   const next = open.find(({ here }) => here) ?? open[0];
@@ -81,27 +86,33 @@ function choose() {
 }
 
 /** @param {string} id */
-const outcomeOf = (id) => state.queue.ended[id] ?? state.standing?.recent.find((entry) => entry.id === id)?.words;
-
-/** @param {string} id */
-const howEnded = (id) => (outcomeOf(id) ? ` (${outcomeOf(id)})` : "");
+const endingOf = (id) => state.queue.ended[id] ?? state.standing?.recent.find((entry) => entry.id === id);
 
 /** @param {string} id */
 function turnTo(id) {
   const area = byId("reading");
-  const focused = area.contains(document.activeElement);
-  const card = state.cards.get(id);
   const replaces = reading !== undefined;
-  reading = card && new Ask(card, drawInbox);
+  // A dialog that closes cannot give the focus back to a disabled button.
+  const focused = area.contains(document.activeElement) || (replaces && document.activeElement === document.body);
+  const card = state.cards.get(id);
+  reading = card && new Ask(card, answerTo(card), drawInbox);
   area.replaceChildren(reading?.element ?? empty);
   reading?.hold();
-  if (focused) reading?.heading.focus({ preventScroll: true });
+  if (focused) (reading?.heading ?? emptyHeading).focus({ preventScroll: true });
   if (replaces && !byId("inbox").hidden) scrollTo(0, 0);
+}
+
+/** @param {import("./types.js").Card} card */
+function answerTo({ id, summary }) {
+  const answer = answers.get(id) ?? new Answer(summary, drawInbox);
+  answers.set(id, answer);
+  return answer;
 }
 
 function drawEmpty() {
   const [title, text] = emptyWords();
-  update(empty, h("h2", {}, title), h("p", {}, text));
+  update(emptyHeading, title);
+  update(emptyText, text);
   if (!empty.isConnected) byId("reading").replaceChildren(empty);
 }
 
@@ -116,7 +127,6 @@ function emptyWords() {
 function queueRow({ id, here }) {
   const card = state.cards.get(id);
   const onclick = () => {
-    if (reading?.answering) return;
     turnTo(id);
     drawInbox();
     reading?.heading.focus({ preventScroll: true });

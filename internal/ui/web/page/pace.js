@@ -6,7 +6,8 @@ const readingMS = 700;
 export class Pace {
   #readyAt = Infinity;
   #pressedAt = 0;
-  #place = "";
+  /** @type {Map<Element, string>} */
+  #places = new Map();
   #timer = 0;
   #onChange;
 
@@ -30,13 +31,15 @@ export class Pace {
     this.#onChange();
   }
 
-  /** Holds if element has moved on the page since the last call. @param {Element} element */
-  watch(element) {
-    const { x, y } = element.getBoundingClientRect();
-    const place = `${Math.round(x + scrollX)} ${Math.round(y + scrollY)}`;
-    if (place === this.#place) return;
-    this.#place = place;
-    this.hold();
+  /** Holds if these are the first, or if one of the last call has since moved on the page or gone. @param {Element[]} elements */
+  watch(...elements) {
+    const before = this.#places;
+    this.#places = new Map(elements.map((element) => {
+      const { x, y } = element.getBoundingClientRect();
+      return [element, `${Math.round(x + scrollX)} ${Math.round(y + scrollY)}`];
+    }));
+    const first = before.size === 0 && elements.length > 0;
+    if (first || [...before].some(([element, place]) => this.#places.get(element) !== place)) this.hold();
   }
 
   /**

@@ -4,25 +4,15 @@ import { get, messageOf } from "./api.js";
 import { caption, chart, outcomes, sum, swatch } from "./chart.js";
 import { decisionList } from "./decisions.js";
 import { byId, button, h, update } from "./dom.js";
+import { filters, filtersIn, filterWords, queryOf, ranges, setFilters } from "./filters.js";
 import { state } from "./state.js";
 import { count, now, stamp } from "./words.js";
 
-const hourMS = 3_600_000;
-const ranges = { "1 hour": hourMS, "1 day": 24 * hourMS, "7 days": 168 * hourMS, "30 days": 720 * hourMS, All: 0 };
 /** How often a busy log is asked about again. */
 const refreshMS = 2000;
 
-const view = {
-  range: 24 * hourMS,
-  /** @type {{since: number, until: number} | undefined} */
-  zoom: undefined,
-  search: "",
-  outcome: "",
-  /** @type {import("./types.js").Prompter | undefined} */
-  prompter: undefined,
-  /** For each page turned, the event before which it lists. @type {number[]} */
-  pages: [],
-};
+/** For each page turned, the event before which it lists. @type {number[]} */
+let pages = [];
 /** @type {import("./types.js").Result | undefined} */
 let result;
 let fault = "";
@@ -35,10 +25,16 @@ let loading;
 const search = /** @type {HTMLInputElement} */ (byId("search"));
 search.oninput = () => change({ search: search.value });
 
-/** @param {Partial<typeof view>} changes */
-function change(changes) {
-  Object.assign(view, { pages: [] }, changes);
-  pickedAt = 0;
+/** @param {string} [query] What the address names, if anything. */
+export function openTimeline(query) {
+  change(query ? filtersIn(query) : {});
+}
+
+/** @param {Partial<typeof filters>} changes @param {number[]} [turned] */
+function change(changes, turned = []) {
+  setFilters(changes);
+  if (search.value !== filters.search) search.value = filters.search;
+  [pages, pickedAt] = [turned, 0];
   return load();
 }
 
@@ -46,12 +42,12 @@ async function load() {
   loading?.abort();
   const mine = (loading = new AbortController());
   const through = state.standing?.log.through ?? 0;
-  const query = {
-    ...(view.zoom ?? { since: view.range && Math.round(now() - view.range) }), offset: -new Date().getTimezoneOffset(),
-    search: view.search, outcome: view.outcome, prompt: view.prompter?.id ?? 0, before: view.pages.at(-1) ?? 0,
-  };
+  const { range, since, ...rest } = filters;
+  const query = queryOf({
+    ...rest, since: since || (range && Math.round(now() - range)), before: pages.at(-1) ?? 0, zone: Intl.DateTimeFormat().resolvedOptions().timeZone,
+  });
   try {
-    result = await get(`timeline?${new URLSearchParams(Object.entries(query).map(([name, value]) => [name, String(value)]))}`, mine.signal);
+    result = await get(`timeline?${query}`, mine.signal);
     fault = "";
   } catch (error) {
     if (mine.signal.aborted) return;
@@ -74,19 +70,19 @@ function draw() {
   if (!result) return;
   update(byId("prompters"), h("h2", {}, "Rules that prompt most"), prompterList(result.prompters));
   const { entries, more } = result;
-  const turn = (/** @type {number[]} */ pages) => change({ pages }).then(() => byId("found").scrollIntoView());
+  const turn = (/** @type {number[]} */ to) => change({}, to).then(() => byId("found").scrollIntoView());
   const found = sum(result.bars.map(sum));
   update(byId("decisions"),
-    h("p", { class: "hint", role: view.search ? "status" : undefined }, count(found, "decision"), view.pages.length > 0 && `, page ${view.pages.length + 1}`),
-    entries.length > 0 ? decisionList(entries) : h("div", { class: "panel empty" }, h("p", {}, "No decision matches in this range.")),
-    (more || view.pages.length > 0) && h("div", { class: "buttons", "data-key": "pages" },
-      button("Newer", () => turn(view.pages.slice(0, -1)), { disabled: view.pages.length === 0 }),
-      button("Older", () => turn([...view.pages, entries[entries.length - 1].seq]), { disabled: !more })));
+    h("p", { class: "hint", role: filters.search ? "status" : undefined }, count(found, "decision"), pages.length > 0 && `, page ${pages.length + 1}`),
+    entries.length > 0 ? decisionList(entries) : nothingFound(result.in_range),
+    (more || pages.length > 0) && h("div", { class: "buttons", "data-key": "pages" },
+      button("Newer", () => turn(pages.slice(0, -1)), { disabled: pages.length === 0 }),
+      button("Older", () => turn([...pages, entries[entries.length - 1].seq]), { disabled: !more })));
 }
 
 function rangeChoice() {
   return h("div", { class: "ranges", role: "group", "aria-label": "Range" }, Object.entries(ranges).map(([label, range]) =>
-    button(label, () => change({ range, zoom: undefined }), { "aria-pressed": String(!view.zoom && view.range === range) })));
+    button(label, () => change({ range, since: 0, until: 0 }), { "aria-pressed": String(!filters.since && filters.range === range) })));
 }
 
 function progress() {
@@ -97,35 +93,42 @@ function progress() {
 
 /** @param {import("./types.js").Result} shown */
 function chartPanel(shown) {
-  const [start, step] = [Date.parse(shown.start), shown.step_ms];
-  const picked = pickedAt >= start ? Math.floor((pickedAt - start) / step) : -1;
+  const { edges, step_ms: step } = shown;
+  const picked = edges.slice(0, -1).indexOf(pickedAt);
   const pick = (/** @type {number} */ bar) => {
-    pickedAt = bar < 0 ? 0 : start + bar * step;
+    pickedAt = edges[bar] ?? 0;
     draw();
   };
-  const zoom = () => change({ zoom: { since: pickedAt, until: pickedAt + step } });
+  const zoom = () => change({ since: pickedAt, until: edges[picked + 1] });
   const panelPadding = 34;
   return h("div", { class: "panel", "data-key": "panel" },
     chart(shown, Math.max(byId("chart").clientWidth - panelPadding, 240), picked, pick, zoom),
     h("p", { class: "caption" }, h("span", { role: "status" }, caption(shown, picked)),
       picked >= 0 && step > 1000 && button("Zoom in", zoom, { class: "small" }),
-      picked < 0 && view.zoom && button("Zoom out", () => change({ zoom: undefined }), { class: "small", title: `From ${stamp(view.zoom.since)}` })),
+      picked < 0 && filters.since > 0 && button("Zoom out", () => change({ since: 0, until: 0 }), { class: "small", title: `From ${stamp(filters.since)}` })),
     h("div", { class: "legend", role: "group", "aria-label": "Show only one outcome" }, outcomes.map(({ name, label }, i) =>
-      h("button", { type: "button", "aria-pressed": String(view.outcome === name), onclick: () => change({ outcome: view.outcome === name ? "" : name }) },
+      h("button", { type: "button", "aria-pressed": String(filters.outcome === name), onclick: () => change({ outcome: filters.outcome === name ? "" : name }) },
         swatch(name), label, " ", h("b", {}, shown.totals[i].toLocaleString())))));
 }
 
 /** @param {import("./types.js").Prompter[]} prompters */
 function prompterList(prompters) {
-  // The chosen one stays listed, or there would be no way to let go of it.
-  if (view.prompter && prompters.length === 0) prompters = [{ ...view.prompter, count: 0 }];
   if (prompters.length === 0) return h("div", { class: "panel empty" }, h("p", {}, "None of these calls asked."));
   return h("ul", { class: "panel rows prompters" }, prompters.map((prompter) => {
-    const chosen = view.prompter?.id === prompter.id;
-    return h("li", { "data-key": prompter.id },
-      h("button", { type: "button", "aria-pressed": String(chosen), onclick: () => change({ prompter: chosen ? undefined : prompter }) },
+    const chosen = filters.rule === prompter.name;
+    return h("li", { "data-key": prompter.name },
+      h("button", { type: "button", "aria-pressed": String(chosen), onclick: () => change({ rule: chosen ? "" : prompter.name }) },
         h("span", { class: "summary mono" }, `${prompter.surface} ${prompter.pattern}`),
         h("span", { class: "detail" }, chosen ? "Showing only this rule's asks" : `${prompter.origin} rule`),
         h("span", { class: "when" }, count(prompter.count, "ask"))));
   }));
+}
+
+/** Says which it is that hides every decision: the range, or the filters. @param {number} inRange */
+function nothingFound(inRange) {
+  const words = filterWords();
+  if (inRange === 0 || words.length === 0) return h("div", { class: "panel empty" }, h("p", {}, "No decision was made in this range."));
+  return h("div", { class: "panel empty" },
+    h("p", {}, `This range has ${count(inRange, "decision")}, and none matches ${words.join(" and ")}.`),
+    button("Clear the filters", () => change({ search: "", outcome: "", rule: "" }), { class: "small" }));
 }

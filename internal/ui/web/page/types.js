@@ -10,11 +10,13 @@
  * @property {Rights} [rights]
  *
  * @typedef {{name: string, role: "operator"|"auditor", for?: string, away?: string, problems?: string[], log: Progress, recent: Entry[]}} Standing
- * @typedef {{through: number, head: number, ready: boolean, problem?: string}} Progress
- * @typedef {{open: {id: string, here: boolean}[], ended: Record<string, string>}} Queue
+ * @typedef {{through: number, head: number, ready: boolean, closings: number, problem?: string}} Progress
+ * @typedef {{open: {id: string, here: boolean}[], ended: Record<string, Ending>}} Queue
+ * @typedef {{resolution: string, words: string}} Ending
+ * @typedef {{text: string, permanence: 0|1|2}} Effect It is not known to last, it may, or it does.
  * @typedef {{kind: "text"|"label"|"added"|"removed"|"kept"|"note", text: string}} Line
  * @typedef {{surface: string, pattern: string, exact?: boolean}} Pattern Raw.
- * @typedef {{id: string, answer: string, reason?: string, grants?: Pattern[], for?: string}} Answer
+ * @typedef {{id: string, answer: string, reason?: string, grants?: Pattern[], for?: string}} Choice
  *
  * @typedef {object} Card An open ask.
  * @property {string} id
@@ -23,8 +25,9 @@
  * @property {string} asker
  * @property {string} who
  * @property {string} folder
+ * @property {string} project
  * @property {Line[]} body
- * @property {string[]} [does]
+ * @property {Effect[]} [does]
  * @property {?string[]} why
  * @property {string[]} [warnings]
  * @property {string} expires_at
@@ -41,18 +44,37 @@
  * @property {boolean} idle
  * @property {number} calls
  * @property {string} [last_at]
- * @property {{armed: boolean, session?: string, expires_at: ?string, strikes: number, max_strikes: number, armed_by?: string}} yolo
+ * @property {{armed: boolean, session?: string, expires_at: ?string, strikes: number, max_strikes: number, armed_by?: string, ended_by?: string, ended_at?: string}} yolo
  * @property {string} yolo_from
  *
  * @typedef {{id: string, covers: string, scope: string, session?: string, for: string, by: string, expires_at?: string}} Grant
  * @typedef {{sessions: Session[], grants: Grant[]}} Rights
  *
+ * @typedef {{ref: string, label: string, agent: string, host: string, root: string, calls: number, ended_at: string}} Ended A session; ref is raw.
+ * @typedef {{count: number, listed?: {text: string, note: string, times: number}[]}} Tallies
+ *
+ * @typedef {object} Summary What became of a session and its subagents.
+ * @property {string} opened_at
+ * @property {string} [ended_at]
+ * @property {number} [exit_status]
+ * @property {number} calls
+ * @property {number} confined
+ * @property {{cause: string, at: string}[]} [disarms]
+ * @property {Tallies} held
+ * @property {Tallies} denied
+ * @property {Tallies} auto_approved
+ * @property {{root: string, files: Tallies, commits: number}[]} [changes]
+ * @property {string} [undo]
+ * @property {string} [problem]
+ *
  * @typedef {"allowed"|"yolo"|"approved"|"host"|"denied"} Outcome
- * @typedef {{seq: number, id: string, at: string, outcome: Outcome, words: string, summary: string, session: string}} Entry
- * @typedef {{id: number, origin: string, surface: string, pattern: string, count: number}} Prompter
+ * @typedef {{confined?: boolean, checkpointed?: boolean, lasts?: boolean}} Safety
+ * @typedef {Ending & Safety & {seq: number, id: string, at: string, outcome: Outcome, summary: string, session: string}} Entry
+ * @typedef {{name: string, origin: string, surface: string, pattern: string, count: number}} Prompter
  *
  * @typedef {object} Result A chart, and one page of its decisions.
- * @property {string} start
+ * @property {number[]} edges The start of each bar, and the end of the last.
+ * @property {number} in_range
  * @property {number} step_ms
  * @property {number[][]} bars For each, a count of each outcome.
  * @property {number[]} totals
@@ -63,7 +85,7 @@
  *
  * @typedef {{label: string, text: string, at?: string}} Fact
  * @typedef {{surface: string, value: string, action: string, rule: string}} Access
- * @typedef {Entry & {title: string, body: Line[], facts: Fact[], accesses: Access[], more_accesses: number, steps: Fact[]}} Explanation
+ * @typedef {Entry & {title: string, body: Line[], does?: Effect[], facts: Fact[], accesses: Access[], more_accesses: number, steps: Fact[]}} Explanation
  */
 
 export {};

@@ -11,9 +11,13 @@ export const count = (n, noun) => `${n.toLocaleString()} ${noun}${n === 1 ? "" :
 /** Joins the parts that are not empty. @param {(string|false|undefined)[]} parts */
 export const joined = (...parts) => parts.filter(Boolean).join(" · ");
 
+/** @param {?string} [expiry] */
+export const hasPassed = (expiry) => Date.parse(expiry ?? "") <= now();
+
 /** @param {string} expiry */
 export function timeLeft(expiry) {
-  const seconds = Math.max(0, Math.round((Date.parse(expiry) - now()) / 1000));
+  if (hasPassed(expiry)) return "expired";
+  const seconds = Math.ceil((Date.parse(expiry) - now()) / 1000);
   const [hours, minutes] = [Math.floor(seconds / 3600), Math.floor(seconds / 60) % 60];
   if (hours >= 48) return `${Math.floor(hours / 24)} days left`;
   if (hours > 0) return `${hours}h ${minutes}m left`;
@@ -40,4 +44,10 @@ export const clock = (moment, unit) => formats[unit].format(new Date(moment));
 export function stamp(moment, unit = "minute") {
   const today = new Date(moment).toDateString() === new Date(now()).toDateString();
   return (today ? "" : `${day(moment)}, `) + clock(moment, unit);
+}
+
+/** @param {string} cause @param {string} at */
+export function windowEnd(cause, at) {
+  const why = { strikes: ": the guard denied too many calls, so the breaker closed it", expired: ": its time was up", manual: ": it was disarmed" }[cause];
+  return `Yolo ended at ${stamp(at)}${why ?? ""}.`;
 }

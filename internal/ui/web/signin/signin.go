@@ -3,13 +3,18 @@
 package signin
 
 import (
+	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"crypto/subtle"
 	"errors"
+	"io"
 	"slices"
+	"strings"
 	"sync"
 	"time"
+
+	"github.com/agent-authority/authority/internal/conn/home"
 )
 
 const (
@@ -40,19 +45,32 @@ func digestOf(secret string) digest {
 
 func (d digest) equal(other digest) bool { return subtle.ConstantTimeCompare(d, other) == 1 }
 
+// term is how long a link or a sign-in holds.
+type term struct {
+	Expires time.Time `json:"expires"`
+	Round   string    `json:"round,omitempty"`
+}
+
+func (t term) holds(now time.Time, round string) bool {
+	return now.Before(t.Expires) && t.Round == round
+}
+
 type link struct {
-	token   digest
-	expires time.Time
+	Token digest `json:"token"`
+	term
 }
 
-// SignIn is one browser's right to the page.
-type SignIn struct {
-	record
-	ended chan struct{}
+func newLink(dir home.Dir, now time.Time) (token string, _ link) {
+	token = rand.Text()
+	return token, link{digestOf(token), term{now.Add(LinkLife), roundOf(dir)}}
 }
 
-// Ended is closed when the sign-in is ended.
-func (s *SignIn) Ended() <-chan struct{} { return s.ended }
+// signIn is one browser's right to the page.
+type signIn struct {
+	Cookie digest `json:"cookie"`
+	Key    digest `json:"key"`
+	term
+}
 
 // Book holds the links and the sign-ins. It is safe for concurrent use.
 type Book struct {
@@ -61,94 +79,85 @@ type Book struct {
 
 	mu      sync.Mutex
 	links   []link
-	signIns []*SignIn
+	signIns []signIn
+	// posted has the links that other processes make.
+	posted io.Reader
 }
 
 // Open returns a book with the sign-ins that file has kept.
 func Open(file File, now func() time.Time) *Book {
-	b := &Book{file: file, now: now}
-	for _, r := range file.load() {
-		b.signIns = append(b.signIns, &SignIn{r, make(chan struct{})})
-	}
-	return b
+	return &Book{file: file, now: now, signIns: file.load(), posted: strings.NewReader("")}
 }
 
 // Invite returns the token of a new link.
 func (b *Book) Invite() string {
-	token := rand.Text()
+	token, l := newLink(b.file.Home, b.now())
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.links = append(b.links[max(0, len(b.links)+1-maxLinks):], link{digestOf(token), b.now().Add(LinkLife)})
+	b.keep(l)
 	return token
 }
 
+func (b *Book) keep(l link) { b.links = append(b.links[max(0, len(b.links)+1-maxLinks):], l) }
+
 // Redeem spends a link's token on a sign-in.
 func (b *Book) Redeem(token string) (Secrets, error) {
-	given := digestOf(token)
+	given, now, round := digestOf(token), b.now(), roundOf(b.file.Home)
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	now := b.now()
-	at := slices.IndexFunc(b.links, func(l link) bool { return l.token.equal(given) && now.Before(l.expires) })
+	b.collect()
+	at := slices.IndexFunc(b.links, func(l link) bool { return l.Token.equal(given) && l.holds(now, round) })
 	if at < 0 {
 		return Secrets{}, ErrSpent
 	}
 	b.links = slices.Delete(b.links, at, at+1)
 
 	secrets := Secrets{Cookie: rand.Text(), Key: rand.Text()}
-	b.signIns = append(b.signIns, &SignIn{record{digestOf(secrets.Cookie), digestOf(secrets.Key), now.Add(Life)}, make(chan struct{})})
-	oldest, full := b.signIns[0], len(b.signIns) > maxSignIns
-	_ = b.end(func(s *SignIn) bool { return !now.Before(s.Expires) || full && s == oldest }) // unsaved, it still lasts until a restart
+	b.signIns = slices.DeleteFunc(b.signIns, func(s signIn) bool { return !s.holds(now, round) })
+	b.signIns = append(b.signIns[max(0, len(b.signIns)+1-maxSignIns):], signIn{digestOf(secrets.Cookie), digestOf(secrets.Key), term{now.Add(Life), round}})
+	_ = b.file.save(b.signIns) // unsaved, it still lasts until a restart
 	return secrets, nil
 }
 
-// Find returns the sign-in that has both secrets, or nil.
-func (b *Book) Find(secrets Secrets) *SignIn {
-	if s := b.byCookie(secrets.Cookie); s != nil && s.Key.equal(digestOf(secrets.Key)) {
-		return s
-	}
-	return nil
+// Admits reports whether one sign-in has both secrets.
+func (b *Book) Admits(secrets Secrets) bool {
+	s, found := b.byCookie(secrets.Cookie)
+	return found && s.Key.equal(digestOf(secrets.Key))
 }
 
 // Knows reports whether a cookie is that of a sign-in. That alone permits nothing.
-func (b *Book) Knows(cookie string) bool { return b.byCookie(cookie) != nil }
+func (b *Book) Knows(cookie string) bool {
+	_, found := b.byCookie(cookie)
+	return found
+}
 
-func (b *Book) byCookie(cookie string) *SignIn {
+func (b *Book) byCookie(cookie string) (_ signIn, found bool) {
+	given, now, round := digestOf(cookie), b.now(), roundOf(b.file.Home)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, s := range b.signIns {
+		if s.Cookie.equal(given) && s.holds(now, round) {
+			return s, true
+		}
+	}
+	return signIn{}, false
+}
+
+// End ends the sign-in that has a cookie. After an error it would come back with a restart.
+func (b *Book) End(cookie string) error {
 	given := digestOf(cookie)
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for _, s := range b.signIns {
-		if s.Cookie.equal(given) && b.now().Before(s.Expires) {
-			return s
-		}
-	}
-	return nil
+	b.signIns = slices.DeleteFunc(b.signIns, func(s signIn) bool { return s.Cookie.equal(given) })
+	return b.file.save(b.signIns)
 }
 
-// End ends one sign-in. After an error it would come back with a restart.
-func (b *Book) End(s *SignIn) error {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.end(func(other *SignIn) bool { return other == s })
-}
-
-// EndAll is End for every sign-in, and every link not yet used.
+// EndAll ends every sign-in and every unused link of every inbox in the home,
+// running or not. This book's end even if the home cannot be written.
 func (b *Book) EndAll() error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.links = nil
-	return b.end(func(*SignIn) bool { return true })
-}
-
-func (b *Book) end(chosen func(*SignIn) bool) error {
-	var kept []*SignIn
-	var records []record
-	for _, s := range b.signIns {
-		if chosen(s) {
-			close(s.ended)
-		} else {
-			kept, records = append(kept, s), append(records, s.record)
-		}
-	}
-	b.signIns = kept
-	return b.file.save(records)
+	b.collect()
+	b.links, b.signIns = nil, nil
+	return cmp.Or(b.file.save(nil), nextRound(b.file.Home))
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/agent-authority/authority/internal/audit/story"
@@ -37,26 +36,17 @@ func (t *Timeline) Explain(ctx context.Context, seq events.Seq) (Explanation, er
 // eventsOf reads one call's events from a stretch of the log.
 func (t *Timeline) eventsOf(ctx context.Context, id protocol.IntentID, first, last events.Seq) ([]events.Event, error) {
 	var call []events.Event
-	for after := first - 1; after < last; {
-		page, lines, err := t.log.Page(ctx, after, 0)
-		if err != nil || page.Through <= after {
-			return nil, err
+	err := t.read(ctx, first, last, func(line []byte) error {
+		if !bytes.Contains(line, []byte(id)) {
+			return nil
 		}
-		for _, line := range lines {
-			if !bytes.Contains(line, []byte(id)) {
-				continue
-			}
-			e, err := events.Decode(line)
-			if err != nil {
-				return nil, fmt.Errorf("reading the events after %d: %w", after, err)
-			}
-			if e.Intent == id && e.Seq <= last {
-				call = append(call, e)
-			}
+		e, err := events.Decode(line)
+		if err == nil && e.Intent == id && e.Seq <= last {
+			call = append(call, e)
 		}
-		after = page.Through
-	}
-	return call, nil
+		return err
+	})
+	return call, err
 }
 
 // tell returns nil unless the events end in a decision.
@@ -76,6 +66,6 @@ func (t *Timeline) tell(call []events.Event) (told *story.Story) {
 	for _, e := range slices.Concat(rights.behind(last.Seq, decision), call) {
 		told = teller.Add(&e)
 	}
-	told.Parent, told.RanAt = rights.parents[last.Ref()].Short(), rights.ran[last.Intent]
+	told.Parent, told.RanAt = t.index.sessions.of(last.Ref()).parent.Short(), rights.ran[last.Intent]
 	return told
 }

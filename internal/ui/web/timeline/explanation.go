@@ -17,10 +17,11 @@ import (
 // Explanation is a decision's story, ready to be laid out.
 type Explanation struct {
 	Entry
-	Title    string         `json:"title"`
-	Body     []askview.Line `json:"body"`
-	Facts    []Fact         `json:"facts"`
-	Accesses []accessRow    `json:"accesses"`
+	Title    string           `json:"title"`
+	Body     []askview.Line   `json:"body"`
+	Does     []askview.Effect `json:"does,omitempty"`
+	Facts    []Fact           `json:"facts"`
+	Accesses []accessRow      `json:"accesses"`
 	// MoreAccesses counts those for which the log had no room.
 	MoreAccesses int    `json:"more_accesses"`
 	Steps        []Fact `json:"steps"`
@@ -48,6 +49,14 @@ func explain(entry Entry, s *story.Story, call []events.Event) Explanation {
 		CWD: s.CWD, Tool: s.Tool, Input: s.Input,
 	})
 	x := Explanation{Entry: entry, Title: view.Title, Body: view.Body, Facts: factsOf(s, view), Accesses: []accessRow{}, MoreAccesses: s.MoreAccesses}
+	if s.CWD == "" && s.Input == nil { // the log no longer holds the call itself
+		x.Body = []askview.Line{{Kind: askview.Text, Text: entry.Summary}, {Kind: askview.Note, Text: "the log has only this summary"}}
+	}
+	var undo protocol.Undo
+	if s.Ask != nil {
+		undo = s.Ask.Undo
+	}
+	x.Does = askview.Weigh(s.Effects, undo, s.Root, s.Home, len(s.Effects))
 	for _, f := range s.Accesses {
 		x.Accesses = append(x.Accesses, accessRow{visible.Line(string(f.Surface)), visible.Line(f.Value), f.Action, visible.Line(logview.Rule(f))})
 	}
@@ -68,9 +77,12 @@ func factsOf(s *story.Story, view askview.View) (facts []Fact) {
 	}
 	var timeless time.Time
 	d := s.Decision
-	label := "It"
-	for _, does := range askview.Does(s.Effects, s.Root, s.Home, len(s.Effects)) {
-		facts, label = append(facts, Fact{Label: label, Text: does}), ""
+	if d.Held != nil {
+		add("Held", "yolo did not lift it: "+askview.Held(d.Held), timeless)
+	}
+	if d.Result != protocol.Deny {
+		add("Sandbox", map[bool]string{true: "confined", false: "not confined"}[d.Confined], timeless)
+		add("Checkpoint", map[bool]string{true: "taken before it: authority undo " + string(s.ID), false: "none was taken"}[d.Checkpoint != ""], timeless)
 	}
 	add("Rule", string(d.Surface)+": "+logview.Rule(events.StoredAccess{Origin: d.Origin, Pattern: d.Pattern}), timeless)
 	add("Reason", d.Reason, timeless)

@@ -35,6 +35,8 @@ type Progress struct {
 	Head    events.Seq `json:"head"`
 	// Ready says that the reading has reached the end of the log once.
 	Ready bool `json:"ready"`
+	// Closings grows when a session ends.
+	Closings int `json:"closings"`
 	// Problem says why it is held up, or had to start again.
 	Problem string `json:"problem,omitempty"`
 }
@@ -121,12 +123,13 @@ func (t *Timeline) follow(ctx context.Context) error {
 }
 
 func (t *Timeline) decode(prev events.Head, line []byte) (e events.Verified, err error) {
-	if t.reader.For != "" { // its share of the log has gaps, so there is no chain to check
+	// One principal's share of the log has gaps, and what came before the first event may be gone.
+	if t.reader.For != "" || prev.Seq == 0 {
 		e.Event, err = events.DecodeEnvelope(line)
 	} else {
 		e.Event, err = events.VerifyEnvelope(prev, line)
 	}
-	if err == nil && (t.reader.Role == protocol.RoleAuditor || needsData(e.Type)) {
+	if err == nil && (t.reader.Role == protocol.RoleAuditor || needsData(&e.Event)) {
 		err = e.DecodeData()
 	}
 	return e, err
@@ -143,9 +146,28 @@ func (t *Timeline) take(page admin.LogPage, batch []events.Verified) {
 		}
 	}
 	t.progress.Through, t.progress.Head, t.heardAt = page.Through, page.Head, time.Now()
+	t.progress.Closings = t.index.sessions.closings
 	if page.Through >= page.Head {
 		t.progress.Ready, t.progress.Problem = true, ""
 	}
+}
+
+// read calls each with the stored lines from event first to event last, and perhaps
+// with some that follow.
+func (t *Timeline) read(ctx context.Context, first, last events.Seq, each func(line []byte) error) error {
+	for after := max(first, 1) - 1; after < last; {
+		page, lines, err := t.log.Page(ctx, after, 0)
+		if err != nil || page.Through <= after {
+			return err
+		}
+		for _, line := range lines {
+			if err := each(line); err != nil {
+				return fmt.Errorf("reading the events after %d: %w", after, err)
+			}
+		}
+		after = page.Through
+	}
+	return nil
 }
 
 // Progress says how far Run has come.

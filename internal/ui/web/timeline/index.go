@@ -4,10 +4,15 @@
 package timeline
 
 import (
+	"bytes"
+	"cmp"
 	"math"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/agent-authority/authority/internal/base/visible"
+	"github.com/agent-authority/authority/internal/conn/askview"
 	"github.com/agent-authority/authority/internal/events"
 	"github.com/agent-authority/authority/protocol"
 )
@@ -16,12 +21,12 @@ import (
 type row struct {
 	atMS int64
 	seq  events.Seq
-	// text is the call's id, a line break and its summary.
+	// text has a line each for the call's id, its summary, and the hosts it reaches that the summary lacks.
 	text string
 	// back is how many events before seq the call was received.
 	back uint32
 	// The places in their tables. prompt is 0 for a call that did not ask.
-	ending, session, prompt uint32
+	ending, caller, prompt uint32
 }
 
 // Rule names a rule of the policy.
@@ -36,6 +41,7 @@ type ending struct {
 	result     protocol.Action
 	resolution protocol.Resolution
 	rule       Rule
+	safety     Safety
 }
 
 // table numbers distinct values. Like the rows it only grows, so a copy of
@@ -60,74 +66,98 @@ func (t *table[T]) place(value T) uint32 {
 // opening is what is known of a call that has no decision yet.
 type opening struct {
 	seq    events.Seq
-	prompt uint32
+	agent  string
+	asking []Rule
+	undo   protocol.Undo
 }
 
 type index struct {
 	rows     []row
 	endings  table[ending]
-	sessions table[events.SessionRef]
-	prompts  table[Rule]
+	callers  table[caller]
+	prompts  prompts
 	open     map[protocol.IntentID]opening
 	rights   rights
+	sessions sessions
 }
 
 func newIndex() *index {
-	x := &index{open: map[protocol.IntentID]opening{}, rights: newRights()}
-	x.prompts.place(Rule{})
-	return x
+	return &index{
+		open: map[protocol.IntentID]opening{}, prompts: newPrompts(), rights: newRights(),
+		sessions: sessions{known: map[events.SessionRef]*session{}},
+	}
 }
 
-// needsData reports whether add looks past the envelope of such an event.
-func needsData(t events.Type) bool {
-	return t != events.TypeIntentReceived && t != events.TypeAskOffered && t != events.TypeCheckpoint
+// needsData reports whether add looks past the envelope of an event. Calls are most
+// of a log's bytes, and all that it wants of one is the agent, which few name.
+func needsData(e *events.Event) bool {
+	if e.Type == events.TypeIntentReceived {
+		return bytes.Contains(e.Line, []byte(`"agent":`))
+	}
+	return e.Type != events.TypeAskOffered && e.Type != events.TypeCheckpoint
 }
 
 func (x *index) add(e *events.Event) {
-	if _, again := x.open[e.Intent]; e.Type == events.TypeIntentReceived && !again {
-		x.open[e.Intent] = opening{seq: e.Seq}
-	}
+	x.sessions.add(e)
+	// The log may no longer hold a call's first events.
+	call := x.open[e.Intent]
+	call.seq = cmp.Or(call.seq, e.Seq)
 	switch data := e.Data.(type) {
+	case events.IntentReceived:
+		call.agent = data.Agent
 	case events.AskOpened:
-		if call, known := x.open[e.Intent]; known && len(data.Accesses) > 0 && !data.Lifted {
-			first := data.Accesses[0]
-			call.prompt = x.prompts.place(Rule{first.Origin, first.Surface, first.Pattern})
-			x.open[e.Intent] = call
+		if call.undo = data.Undo; !data.Lifted {
+			for _, a := range data.Accesses {
+				call.asking = append(call.asking, Rule{a.Origin, a.Surface, a.Pattern})
+			}
 		}
 	case events.DecisionMade:
-		x.decided(e, data)
+		x.decided(e, call, data)
 	default:
 		x.rights.add(e)
 	}
+	switch e.Type {
+	case events.TypeIntentReceived, events.TypeAskOpened:
+		x.open[e.Intent] = call
+	case events.TypeDecisionMade:
+		delete(x.open, e.Intent)
+	}
 }
 
-func (x *index) decided(e *events.Event, d events.DecisionMade) {
-	call, known := x.open[e.Intent]
-	delete(x.open, e.Intent)
-	if !known {
-		call.seq = e.Seq
+func (x *index) decided(e *events.Event, call opening, d events.DecisionMade) {
+	if call.asking == nil {
+		call.asking = askingIn(d)
 	}
-	rule := Rule{d.Origin, d.Surface, d.Pattern}
-	if call.prompt == 0 && (d.Resolution == protocol.HostPrompt || d.Resolution == protocol.ConfirmationUnavailable) {
-		call.prompt = x.prompts.place(rule) // it asked, though no ask was opened
+	session := x.sessions.of(e.Ref())
+	by := session.caller
+	by.agent = cmp.Or(call.agent, by.agent)
+	text := string(e.Intent) + "\n" + visible.Line(d.Summary)
+	for _, effect := range d.Effects {
+		if effect.Kind == protocol.Reaches && !strings.Contains(text, effect.Target) {
+			text += "\n" + visible.Line(effect.Target)
+		}
 	}
+	lasts := (d.Result == protocol.Allow || d.Resolution == protocol.Observed) && slices.ContainsFunc(d.Effects, func(effect protocol.Effect) bool {
+		return askview.PermanenceOf(effect, d.Effects, call.undo, session.root) == askview.Lasts
+	})
+	end := ending{d.Result, d.Resolution, Rule{d.Origin, d.Surface, d.Pattern}, Safety{d.Confined, d.Checkpoint != "", lasts}}
 	x.rows = append(x.rows, row{
-		atMS: e.At.UnixMilli(), seq: e.Seq, back: uint32(min(e.Seq-call.seq, math.MaxUint32)),
-		text:   string(e.Intent) + "\n" + visible.Line(d.Summary),
-		ending: x.endings.place(ending{d.Result, d.Resolution, rule}), session: x.sessions.place(e.Ref()), prompt: call.prompt,
+		atMS: e.At.UnixMilli(), seq: e.Seq, back: uint32(min(e.Seq-call.seq, math.MaxUint32)), text: text,
+		ending: x.endings.place(end), caller: x.callers.place(by), prompt: x.prompts.place(call.asking),
 	})
 }
 
 // snapshot is an index at one moment. It needs no lock.
 type snapshot struct {
-	rows     []row
-	endings  []ending
-	sessions []events.SessionRef
-	prompts  []Rule
+	rows    []row
+	endings []ending
+	callers []caller
+	rules   []Rule
+	prompts [][]uint32
 }
 
 func (x *index) snapshot() snapshot {
-	return snapshot{x.rows, x.endings.values, x.sessions.values, x.prompts.values}
+	return snapshot{x.rows, x.endings.values, x.callers.values, x.prompts.rules.values, x.prompts.sets}
 }
 
 func (r *row) at() time.Time { return time.UnixMilli(r.atMS).UTC() }

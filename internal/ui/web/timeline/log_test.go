@@ -40,6 +40,16 @@ func (l *memoryLog) Page(_ context.Context, after events.Seq, _ time.Duration) (
 	return admin.LogPage{Through: max(after, through), Head: l.head.Seq}, l.lines[from:through], nil
 }
 
+// lateLog is a log whose events before first are gone.
+type lateLog struct {
+	*memoryLog
+	first events.Seq
+}
+
+func (l lateLog) Page(ctx context.Context, after events.Seq, wait time.Duration) (admin.LogPage, [][]byte, error) {
+	return l.memoryLog.Page(ctx, max(after, l.first-1), wait)
+}
+
 func (l *memoryLog) add(at time.Time, session protocol.SessionID, intent protocol.IntentID, data events.Data) {
 	subject := events.Subject{Principal: protocol.LocalAgent, Owner: protocol.LocalAgent, Session: session, Intent: intent}
 	e, err := events.Seal(l.head, events.ID(fmt.Sprintf("%026d", l.head.Seq)), at, events.Draft{Subject: subject, Data: data})
@@ -75,10 +85,14 @@ func workLog(seed uint64, n events.Seq) *memoryLog {
 		if kind.asked && kind.resolution != protocol.HostPrompt {
 			l.add(at, session, id, events.AskOpened{Summary: command, Accesses: []protocol.Access{{Surface: "bash", Pattern: program + " *", Origin: protocol.OriginGlobal}}})
 		}
+		action := kind.result
+		if kind.asked {
+			action = protocol.Ask
+		}
 		l.add(at, session, id, events.DecisionMade{
 			Result: kind.result, Resolution: kind.resolution, Surface: "bash", Pattern: program + " *", Origin: protocol.OriginGlobal,
 			By: protocol.Service, Tool: "bash", Summary: command,
-			Accesses: []events.StoredAccess{{Surface: "bash", Value: command, Action: kind.result, Pattern: program + " *", Origin: protocol.OriginGlobal}},
+			Accesses: []events.StoredAccess{{Surface: "bash", Value: command, Action: action, Pattern: program + " *", Origin: protocol.OriginGlobal}},
 		})
 		l.calls = append(l.calls, madeCall{Entry{Seq: l.head.Seq, ID: id, At: at, Outcome: kind.outcome, Summary: command, Session: string(session)}, kind.asked})
 	}

@@ -13,12 +13,12 @@ import (
 // ResolutionGroup groups the resolutions into as many as a chart can tell apart.
 type ResolutionGroup string
 
-// The outcomes.
+// The outcomes. A call that was only observed has the one that it would have had.
 const (
 	Allowed  ResolutionGroup = "allowed"  // by a rule or a grant
 	Yolo     ResolutionGroup = "yolo"     // by a yolo window
 	Approved ResolutionGroup = "approved" // by a person or a link
-	Host     ResolutionGroup = "host"     // left to the host's own prompt, or only observed
+	Host     ResolutionGroup = "host"     // left to the host's own prompt
 	Denied   ResolutionGroup = "denied"
 )
 
@@ -27,7 +27,7 @@ var Outcomes = [...]ResolutionGroup{Allowed, Yolo, Approved, Host, Denied}
 
 func (e ending) outcome() ResolutionGroup {
 	switch {
-	case e.result == protocol.Ask || e.resolution == protocol.Observed:
+	case e.result == protocol.Ask:
 		return Host
 	case e.result != protocol.Allow:
 		return Denied
@@ -41,12 +41,33 @@ func (e ending) outcome() ResolutionGroup {
 	return Allowed
 }
 
-func (e ending) words() string {
-	return askview.Outcome(protocol.Decision{Result: e.result, Resolution: e.resolution})
+// Ending is how a call ended, as a page is told it.
+type Ending struct {
+	Resolution protocol.Resolution `json:"resolution"`
+	Words      string              `json:"words"`
+}
+
+// EndingOf returns the ending of a decision.
+func EndingOf(d protocol.Decision) Ending { return Ending{d.Resolution, askview.Outcome(d)} }
+
+func (e ending) shown() Ending {
+	return EndingOf(protocol.Decision{Result: e.result, Resolution: e.resolution})
+}
+
+func (r Rule) name() string {
+	return visible.Line(string(r.Origin) + " " + string(r.Surface) + " " + r.Pattern)
 }
 
 func (r Rule) shown() Rule {
 	return Rule{protocol.Origin(visible.Line(string(r.Origin))), protocol.Surface(visible.Line(string(r.Surface))), visible.Line(r.Pattern)}
+}
+
+// Safety says what stood between a call and a loss.
+type Safety struct {
+	Confined     bool `json:"confined,omitempty"`
+	Checkpointed bool `json:"checkpointed,omitempty"`
+	// Lasts says that the call was not stopped, and does what cannot be undone.
+	Lasts bool `json:"lasts,omitempty"`
 }
 
 // Entry is a decision as it is listed.
@@ -55,17 +76,19 @@ type Entry struct {
 	ID      protocol.IntentID `json:"id"`
 	At      time.Time         `json:"at"`
 	Outcome ResolutionGroup   `json:"outcome"`
-	Words   string            `json:"words"`
-	Summary string            `json:"summary"`
-	Session string            `json:"session"`
+	Ending
+	Summary string `json:"summary"`
+	Session string `json:"session"`
+	Safety
 }
 
 func (s snapshot) entry(r *row) Entry {
-	id, summary, _ := strings.Cut(r.text, "\n")
+	id, rest, _ := strings.Cut(r.text, "\n")
+	summary, _, _ := strings.Cut(rest, "\n")
 	end := s.endings[r.ending]
 	return Entry{
-		Seq: r.seq, ID: protocol.IntentID(id), At: r.at(), Outcome: end.outcome(), Words: end.words(),
-		Summary: summary, Session: sessionName(s.sessions[r.session]),
+		Seq: r.seq, ID: protocol.IntentID(id), At: r.at(), Outcome: end.outcome(), Ending: end.shown(),
+		Summary: summary, Session: sessionName(s.callers[r.caller].ref), Safety: end.safety,
 	}
 }
 

@@ -9,24 +9,19 @@ import (
 	"github.com/agent-authority/authority/internal/events"
 )
 
-const (
-	pageLength = 50
-	topRules   = 6
-	// maxBars leaves each wide enough to show its pattern on a phone.
-	maxBars = 48
-)
+const pageLength = 50
 
 // Query chooses decisions. The zero value chooses all.
 type Query struct {
 	// Since is the first moment chosen, and Until the first that is not.
 	Since, Until time.Time
-	// Offset is how far the reader's clock is ahead of UTC: bars start on its hours.
-	Offset time.Duration
+	// Zone is the reader's, on whose hours and days bars start. Without it that is UTC.
+	Zone *time.Location
 	// Search holds words, all of which must be found.
 	Search  string
 	Outcome ResolutionGroup
-	// Prompt is the ID of a Prompter.
-	Prompt uint32
+	// Rule is the Name of a Prompter.
+	Rule string
 	// Before lists only what was decided before that event.
 	Before events.Seq
 }
@@ -36,10 +31,15 @@ type Counts [len(Outcomes)]int
 
 // Result is a chart, and one page of its decisions.
 type Result struct {
-	Start  time.Time `json:"start"`
-	StepMS int64     `json:"step_ms"`
-	Bars   []Counts  `json:"bars"`
-	// Totals ignores the query's Outcome, so that it can label the choice of one.
+	// Edges has the start of each bar and the end of the last, in milliseconds. A
+	// clock change makes a bar wider or narrower than StepMS.
+	Edges  []int64  `json:"edges"`
+	StepMS int64    `json:"step_ms"`
+	Bars   []Counts `json:"bars"`
+	// InRange counts the decisions of the span, whatever else the query asks.
+	InRange int `json:"in_range"`
+	// Totals ignores the query's Outcome, and Prompters its Rule, so that each can
+	// label the choice of one.
 	Totals    Counts     `json:"totals"`
 	Shades    []Shade    `json:"windows"`
 	Prompters []Prompter `json:"prompters"`
@@ -55,13 +55,6 @@ type Shade struct {
 	Others  int       `json:"others"`
 	From    time.Time `json:"from"`
 	To      time.Time `json:"to"`
-}
-
-// Prompter is a rule, and how many calls it made ask.
-type Prompter struct {
-	ID uint32 `json:"id"`
-	Rule
-	Count int `json:"count"`
 }
 
 // Query answers q from as much of the log as has been read.
@@ -110,27 +103,36 @@ func (s snapshot) span(q Query, now time.Time) (since, until time.Time) {
 }
 
 func (s snapshot) query(q Query) Result {
-	start, step, bars := grid(q)
-	result := Result{Start: time.UnixMilli(start).UTC(), StepMS: step, Bars: make([]Counts, bars), Entries: []Entry{}}
+	step, edges := grid(q.Since, q.Until, cmp.Or(q.Zone, time.UTC))
+	rows := s.rows[s.firstAt(q.Since):s.firstAt(q.Until)]
+	result := Result{Edges: edges, StepMS: step, Bars: make([]Counts, len(edges)-1), InRange: len(rows), Entries: []Entry{}}
 	column := make([]int, len(s.endings))
 	for i, e := range s.endings {
 		column[i] = slices.Index(Outcomes[:], e.outcome())
 	}
 	wanted, words, prompted := slices.Index(Outcomes[:], q.Outcome), s.words(q.Search), make([]int, len(s.prompts))
+	byRule := s.setsWith(func(r Rule) bool { return r.name() == q.Rule })
 
-	rows := s.rows[s.firstAt(q.Since):s.firstAt(q.Until)]
-	for i := len(rows) - 1; i >= 0; i-- {
+	for i, bar := len(rows)-1, len(result.Bars)-1; i >= 0; i-- {
 		r := &rows[i]
-		if q.Prompt != 0 && r.prompt != q.Prompt || !allIn(words, r) {
+		if !allIn(words, r) {
 			continue
 		}
 		outcome := column[r.ending]
-		if result.Totals[outcome]++; wanted >= 0 && outcome != wanted {
+		hasOutcome, hasRule := wanted < 0 || outcome == wanted, q.Rule == "" || byRule[r.prompt]
+		if hasOutcome {
+			prompted[r.prompt]++
+		}
+		if hasRule {
+			result.Totals[outcome]++
+		}
+		if !hasOutcome || !hasRule {
 			continue
 		}
-		// The clamp is for an unverified line whose time has gone back.
-		result.Bars[min(max((r.atMS-start)/step, 0), bars-1)][outcome]++
-		prompted[r.prompt]++
+		for bar > 0 && r.atMS < edges[bar] {
+			bar--
+		}
+		result.Bars[bar][outcome]++
 		switch {
 		case q.Before != 0 && r.seq >= q.Before:
 		case len(result.Entries) < pageLength:
@@ -139,39 +141,11 @@ func (s snapshot) query(q Query) Result {
 			result.More = true
 		}
 	}
-	result.Prompters = s.top(prompted)
+	result.Prompters = s.top(prompted, q.Rule)
 	return result
 }
 
 func (s snapshot) firstAt(at time.Time) int {
 	ms := at.UnixMilli()
 	return sort.Search(len(s.rows), func(i int) bool { return s.rows[i].atMS >= ms })
-}
-
-func (s snapshot) top(counts []int) []Prompter {
-	top := []Prompter{}
-	for id, count := range counts {
-		if id > 0 && count > 0 {
-			top = append(top, Prompter{uint32(id), s.prompts[id].shown(), count})
-		}
-	}
-	slices.SortStableFunc(top, func(a, b Prompter) int { return cmp.Compare(b.Count, a.Count) })
-	return top[:min(len(top), topRules)]
-}
-
-// grid returns, in milliseconds, the narrowest round bars that cover a span.
-func grid(q Query) (start, step, bars int64) {
-	const second, minute, hour, day = 1000, 60_000, 3_600_000, 86_400_000
-	since, until, offset := q.Since.UnixMilli(), q.Until.UnixMilli(), q.Offset.Milliseconds()
-	steps := []int64{second, 2 * second, 5 * second, 15 * second, 30 * second, minute, 2 * minute, 5 * minute, 15 * minute, 30 * minute,
-		hour, 3 * hour, 6 * hour, 12 * hour, day, 2 * day, 7 * day}
-	for i := 0; ; i++ {
-		if step *= 2; i < len(steps) {
-			step = steps[i]
-		}
-		start = since - ((since+offset)%step+step)%step
-		if bars = max((until-start+step-1)/step, 1); bars <= maxBars {
-			return start, step, bars
-		}
-	}
 }

@@ -28,15 +28,13 @@ type rights struct {
 	grants   map[events.GrantID]events.Event
 	windows  []Window
 	// armed has the place in windows of each that has not been disarmed.
-	armed   map[events.SessionRef]int
-	parents map[events.SessionRef]events.SessionRef
-	ran     map[protocol.IntentID]time.Time
+	armed map[events.SessionRef]int
+	ran   map[protocol.IntentID]time.Time
 }
 
 func newRights() rights {
 	return rights{
-		grants: map[events.GrantID]events.Event{}, armed: map[events.SessionRef]int{},
-		parents: map[events.SessionRef]events.SessionRef{}, ran: map[protocol.IntentID]time.Time{},
+		grants: map[events.GrantID]events.Event{}, armed: map[events.SessionRef]int{}, ran: map[protocol.IntentID]time.Time{},
 	}
 }
 
@@ -54,10 +52,6 @@ func (r *rights) add(e *events.Event) {
 		r.policies = append(r.policies, events.Event{Envelope: e.Envelope, Data: data})
 	case events.GrantAdded:
 		r.grants[data.ID] = events.Event{Envelope: e.Envelope, Data: data}
-	case events.SessionOpened:
-		if !data.Parent.IsZero() {
-			r.parents[e.Ref()] = data.Parent
-		}
 	case events.CallReported:
 		r.ran[e.Intent] = e.At
 	case events.YoloArmed:

@@ -5,28 +5,30 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/agent-authority/authority/internal/base/visible"
 )
 
-// word is one word of a search. It is found in a decision's summary, id,
-// session, rule or resolution, in either letter case.
+// word is one word of a search. It is found in a decision's text, caller,
+// resolution, or any rule that decided or asked, in either letter case.
 type word struct {
 	lower string
 	bytes []byte
 	// The entries of the tables that hold it, so that each is searched once.
-	endings, sessions []bool
+	endings, callers, prompts []bool
 }
 
 func (s snapshot) words(search string) []word {
 	var words []word
 	for _, text := range slices.Compact(strings.Fields(strings.ToLower(search))) {
-		w := word{text, []byte(text), make([]bool, len(s.endings)), make([]bool, len(s.sessions))}
+		w := word{lower: text, bytes: []byte(text), endings: make([]bool, len(s.endings)), callers: make([]bool, len(s.callers))}
 		for i, e := range s.endings {
-			rule := e.rule.shown()
-			w.endings[i] = w.in(strings.Join([]string{e.words(), string(e.resolution), string(rule.Surface), rule.Pattern}, "\n"))
+			w.endings[i] = w.in(strings.Join([]string{e.shown().Words, string(e.resolution), e.rule.name()}, "\n"))
 		}
-		for i, ref := range s.sessions {
-			w.sessions[i] = w.in(sessionName(ref))
+		for i, c := range s.callers {
+			w.callers[i] = w.in(sessionName(c.ref)) || w.in(visible.Line(c.agent+" "+c.host+" "+c.machine))
 		}
+		w.prompts = s.setsWith(func(r Rule) bool { return w.in(r.name()) })
 		words = append(words, w)
 	}
 	return words
@@ -34,7 +36,7 @@ func (s snapshot) words(search string) []word {
 
 func allIn(words []word, r *row) bool {
 	for i := range words {
-		if w := &words[i]; !w.endings[r.ending] && !w.sessions[r.session] && !w.in(r.text) {
+		if w := &words[i]; !w.endings[r.ending] && !w.callers[r.caller] && !w.prompts[r.prompt] && !w.in(r.text) {
 			return false
 		}
 	}

@@ -20,7 +20,7 @@ func TestAQueryAgreesWithLookingAtEveryCall(t *testing.T) {
 	random, now := rand.New(rand.NewPCG(2, 0)), l.head.At
 	for range 100 {
 		q := Query{
-			Since: start.Add(time.Duration(random.IntN(7000)) * time.Second), Offset: time.Duration(random.IntN(97)-48) * 15 * time.Minute,
+			Since: start.Add(time.Duration(random.IntN(7000)) * time.Second), Zone: time.FixedZone("", (random.IntN(97)-48)*15*60),
 			Search:  []string{"", "", "make PART1", "überblick", "s-3", "nothing", strings.ToLower(string(l.calls[900].ID))}[random.IntN(7)],
 			Outcome: []ResolutionGroup{"", "", Denied, Yolo}[random.IntN(4)],
 		}
@@ -36,7 +36,7 @@ func TestAQueryAgreesWithLookingAtEveryCall(t *testing.T) {
 				continue
 			}
 			want = append(want, c.Seq)
-			bars[c.At.Sub(got.Start).Milliseconds()/got.StepMS][slices.Index(Outcomes[:], c.Outcome)]++
+			bars[(c.At.UnixMilli()-got.Edges[0])/got.StepMS][slices.Index(Outcomes[:], c.Outcome)]++
 			if c.asked {
 				asked++
 			}
@@ -44,7 +44,8 @@ func TestAQueryAgreesWithLookingAtEveryCall(t *testing.T) {
 		for _, p := range got.Prompters {
 			asked -= p.Count
 		}
-		aligned := got.Start.Add(q.Offset).UnixMilli()%got.StepMS == 0
+		_, offset := q.Since.In(q.Zone).Zone()
+		aligned := (got.Edges[0]+int64(offset)*1000)%got.StepMS == 0
 		if !slices.Equal(got.Bars, bars) || len(bars) > maxBars || !aligned || asked != 0 {
 			t.Fatalf("%+v: want the bars %v, got %+v", q, bars, got)
 		}
@@ -125,5 +126,42 @@ func TestTheLogsEndIsKnownOnlyFromARecentPage(t *testing.T) {
 	line.take(admin.LogPage{Through: 7, Head: 7}, nil)
 	if !line.EndsAt(7, before) || line.EndsAt(6, before) || line.EndsAt(7, time.Now().Add(2*pageWait)) {
 		t.Error("want the end at event 7, and not known after two waits without a page")
+	}
+}
+
+func TestALogThatStartsLateAndLacksACallIsRead(t *testing.T) {
+	t.Parallel()
+	l := workLog(1, 100)
+	first := l.calls[3]
+	line := New(lateLog{l, first.Seq}, operator)
+	go line.Run(t.Context())
+	testbed.Eventually(t, "the log is read", func() bool { return line.Progress().Ready })
+	x, err := line.Explain(t.Context(), first.Seq)
+	if err != nil || x.Body[0].Text != first.Summary || len(line.Latest(1000)) != len(l.calls)-3 {
+		t.Errorf("got %+v, %v", x, err)
+	}
+}
+
+func TestBarsFollowTheClockThroughItsChanges(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"America/New_York", "America/Santiago", "Australia/Lord_Howe", "Asia/Kathmandu"} {
+		zone, err := time.LoadLocation(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for since := start; since.Before(start.AddDate(1, 0, 0)); since = since.Add(61 * time.Hour) {
+			for _, span := range []time.Duration{40 * time.Hour, 5 * day, 30 * day, 3000 * day} {
+				step, edges := grid(since, since.Add(span), zone)
+				covers := edges[0] <= since.UnixMilli() && edges[len(edges)-1] >= since.Add(span).UnixMilli()
+				// A day on which midnight is skipped starts an hour off.
+				offMidnight := slices.ContainsFunc(edges, func(edge int64) bool {
+					at := time.UnixMilli(edge).In(zone)
+					return step >= day.Milliseconds() && at.Hour() != 0 && name != "America/Santiago"
+				})
+				if !covers || offMidnight || !slices.IsSorted(edges) || len(edges) > maxBars+1 {
+					t.Fatalf("%s, %v from %v: got %v", name, span, since, edges)
+				}
+			}
+		}
 	}
 }
