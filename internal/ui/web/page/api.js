@@ -45,7 +45,8 @@ export async function post(path, body = {}, ...stops) {
  * after a Refusal is it known to have done nothing.
  * @param {string} path @param {object} body @param {(AbortSignal|undefined)[]} stops
  */
-export function change(path, body, ...stops) {
+export async function change(path, body, ...stops) {
+  if (outage.signal.aborted) throw new Refusal(0, "nothing was sent: this page is offline.");
   return post(path, body, outage.signal, ...stops).catch((error) => {
     if (error instanceof Refusal && error.status >= 400 && error.status <= 500) throw error;
     throw new Error("no reply came. If it took effect, this page will show it.");
