@@ -49,19 +49,7 @@ func TestAnAskAppearsAndIsAllowed(t *testing.T) {
 	wantEnd(t, shim2, protocol.ConfirmationUnavailable)
 }
 
-func TestAWideGrantTakesASecondStep(t *testing.T) {
-	s := newSite(t)
-	p := s.page()
-	shim := s.Asking(s.Bash("s1", "make build"))
-	p.press("Allow and grant…")
-	p.fill("dialog input.mono", "*")
-	p.press("Grant")
-	p.sees("Nothing is granted yet")
-	p.press("Grant")
-	wantEnd(t, shim, protocol.UserApprovedForSession)
-}
-
-func TestAReasonOutlastsALookAtADiffOfBlanks(t *testing.T) {
+func TestAReasonOutlastsALookAtADiffAndAWideGrantTakesASecondStep(t *testing.T) {
 	s := newSite(t)
 	p := s.page()
 	shim, _ := s.waiting("make first")
@@ -70,7 +58,7 @@ func TestAReasonOutlastsALookAtADiffOfBlanks(t *testing.T) {
 	edit.Tool, edit.Input = "edit", protocol.TextInput("path", "Makefile")
 	edit.Input.SetText("oldText", "all:\n\tgo build\n")
 	edit.Input.SetText("newText", "all:\n    go build\n")
-	s.Asking(edit)
+	editing := s.Asking(edit)
 	p.press("edit Makefile")
 	p.until(`document.querySelector(".removed")?.textContent === "→   go build" && document.querySelector(".added").textContent === "    go build"`)
 	p.fits("blanks")
@@ -80,6 +68,13 @@ func TestAReasonOutlastsALookAtADiffOfBlanks(t *testing.T) {
 		t.Errorf("got %+v", d)
 	}
 	p.until(`document.activeElement.matches("h2") && document.activeElement.innerText === "Edit a file"`)
+
+	p.press("Allow and grant…")
+	p.fill("dialog input.mono", "*")
+	p.press("Grant")
+	p.sees("Nothing is granted yet")
+	p.press("Grant")
+	wantEnd(t, editing, protocol.UserApprovedForSession)
 }
 
 func TestDenyingWithAReasonByKeyboard(t *testing.T) {
