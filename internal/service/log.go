@@ -33,6 +33,9 @@ func (s *service) log(r *request) ([]byte, error) {
 	waiting, cancel := context.WithTimeout(r.ctx, time.Duration(min(body.WaitMS, maxLogWait.Milliseconds()))*time.Millisecond)
 	defer cancel()
 	page := admin.LogPage{Through: body.After, Head: s.awaitEvent(waiting, body.After)}
+	// Taken first, so that it is never newer than the lines.
+	dropped, sealed := s.journal.Bounds()
+	page.Forgotten = dropped + min(sealed, s.ledger.View().Erased)
 	var lines []byte
 	if page.Head > body.After {
 		if lines, page.Through, err = s.journal.Read(r.ctx, body.After, logPageBytes); err != nil {

@@ -118,3 +118,18 @@ func TestAHistoryOfDaysAcrossAClockChange(t *testing.T) {
 	p.sees("ls Nov-2-23:50")
 	p.until(`document.querySelectorAll(".bar").length === 25`)
 }
+
+func TestAnErasedCallLeavesAnOpenPage(t *testing.T) {
+	s := newSite(t)
+	s.Ask(s.Bash("s", "ls kept"))
+	call := s.Ask(s.Bash("s", "ls plumword"))
+	inbox := s.page()
+	history := inbox.beside(s.origin)
+	history.press("Timeline")
+	history.counts(2)
+	s.Run("audit", "erase", string(call.ID), "--yes")
+	history.counts(1)
+	history.sees("ls kept")
+	history.stopsSeeing("plumword")
+	inbox.stopsSeeing("plumword")
+}

@@ -189,6 +189,9 @@ type LogPage struct {
 	Head events.Seq `json:"head"`
 	// Sealed is Status.SealedThrough, once the page has been read.
 	Sealed events.Seq `json:"sealed,omitempty"`
+	// Forgotten changes when data has been erased or dropped. Whoever keeps what it
+	// has read should then read it again.
+	Forgotten events.Seq `json:"forgotten,omitempty"`
 }
 
 // Trust is the body of VerbTrust, and of VerbTrusted, which only asks whether

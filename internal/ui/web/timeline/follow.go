@@ -24,6 +24,8 @@ const (
 	pageWait = 2 * time.Second
 )
 
+var errForgotten = errors.New("some of it was erased or dropped")
+
 // Log is the part of [admin.Client] that a Timeline reads.
 type Log interface {
 	Page(ctx context.Context, after events.Seq, wait time.Duration) (admin.LogPage, [][]byte, error)
@@ -79,21 +81,23 @@ func (t *Timeline) complain(err error) {
 }
 
 // Run follows the log until ctx ends. A log that does not continue what was
-// read, as after a restore, is read again from its start.
+// read, as after a restore or an erasure, is read again from its start.
 func (t *Timeline) Run(ctx context.Context) {
 	for pause := time.Second; ; pause = min(2*pause, time.Minute) {
 		err := t.follow(ctx)
 		if ctx.Err() != nil {
 			return
 		}
-		t.reset()
+		if t.reset(); errors.Is(err, errForgotten) {
+			pause = gather
+		}
 		t.complain(fmt.Errorf("the log is being read again from its start: %w", err))
 		wait.For(ctx, pause)
 	}
 }
 
 func (t *Timeline) follow(ctx context.Context) error {
-	var after events.Seq
+	var after, forgotten events.Seq
 	var head events.Head
 	for hold := time.Duration(0); ctx.Err() == nil; {
 		page, lines, err := t.log.Page(ctx, after, hold)
@@ -107,6 +111,10 @@ func (t *Timeline) follow(ctx context.Context) error {
 		if page.Head < after {
 			return errors.New("it is shorter than it was")
 		}
+		if after > 0 && page.Forgotten != forgotten {
+			return errForgotten
+		}
+		forgotten = page.Forgotten
 		batch := make([]events.Verified, len(lines))
 		for i, line := range lines {
 			if batch[i], err = t.decode(head, line); err != nil {
@@ -123,8 +131,7 @@ func (t *Timeline) follow(ctx context.Context) error {
 }
 
 func (t *Timeline) decode(prev events.Head, line []byte) (e events.Verified, err error) {
-	// One principal's share of the log has gaps, and what came before the first event may be gone.
-	if t.reader.For != "" || prev.Seq == 0 {
+	if t.reader.For != "" { // one principal's share of the log has gaps
 		e.Event, err = events.DecodeEnvelope(line)
 	} else {
 		e.Event, err = events.VerifyEnvelope(prev, line)

@@ -2,6 +2,7 @@ package timeline
 
 import (
 	"context"
+	"crypto/ed25519"
 	"fmt"
 	"math/rand/v2"
 	"sync"
@@ -25,6 +26,8 @@ type memoryLog struct {
 	lines [][]byte
 	head  events.Head
 	calls []madeCall
+	// dropped counts the lines that come before the log's start.
+	dropped events.Seq
 }
 
 type madeCall struct {
@@ -36,18 +39,19 @@ func (l *memoryLog) Page(_ context.Context, after events.Seq, _ time.Duration) (
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	const pageLines = 1500 // about the service's megabyte
+	after = max(after, l.dropped)
 	from, through := min(after, l.head.Seq), min(after+pageLines, l.head.Seq)
 	return admin.LogPage{Through: max(after, through), Head: l.head.Seq}, l.lines[from:through], nil
 }
 
-// lateLog is a log whose events before first are gone.
-type lateLog struct {
-	*memoryLog
-	first events.Seq
-}
-
-func (l lateLog) Page(ctx context.Context, after events.Seq, wait time.Duration) (admin.LogPage, [][]byte, error) {
-	return l.memoryLog.Page(ctx, max(after, l.first-1), wait)
+// dropBefore has retention drop the events before first.
+func (l *memoryLog) dropBefore(tb testing.TB, first events.Seq) {
+	last, _ := events.DecodeEnvelope(l.lines[first-2])
+	start, err := events.Start(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)), protocol.DefaultRealm, &last, []byte("{}"))
+	if err != nil {
+		tb.Fatal(err)
+	}
+	l.dropped, l.lines[first-2] = first-2, start.Line
 }
 
 func (l *memoryLog) add(at time.Time, session protocol.SessionID, intent protocol.IntentID, data events.Data) {

@@ -24,6 +24,8 @@ func (w Window) Overlaps(since, until time.Time) bool {
 // rights keeps the few events that an explanation needs from far outside its
 // call's own stretch of the log.
 type rights struct {
+	// start holds the log.start, if there is one.
+	start    []events.Event
 	policies []events.Event
 	grants   map[events.GrantID]events.Event
 	windows  []Window
@@ -50,6 +52,8 @@ func (r *rights) add(e *events.Event) {
 			data.Files[i].Text, data.Files[i].Sealed = "", ""
 		}
 		r.policies = append(r.policies, events.Event{Envelope: e.Envelope, Data: data})
+	case events.LogStart:
+		r.start = []events.Event{{Envelope: e.Envelope, Data: data}}
 	case events.GrantAdded:
 		r.grants[data.ID] = events.Event{Envelope: e.Envelope, Data: data}
 	case events.CallReported:
@@ -79,7 +83,7 @@ func (r *rights) disarm(ref events.SessionRef, at time.Time) {
 // behind returns the events that put in force the policy, the grants and the
 // window that a decision names.
 func (r *rights) behind(seq events.Seq, d events.DecisionMade) []events.Event {
-	var found []events.Event
+	found := slices.Clone(r.start)
 	for _, policy := range slices.Backward(r.policies) {
 		if policy.Seq < seq {
 			found = append(found, policy)

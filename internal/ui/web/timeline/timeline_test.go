@@ -133,9 +133,8 @@ func TestALogThatStartsLateAndLacksACallIsRead(t *testing.T) {
 	t.Parallel()
 	l := workLog(1, 100)
 	first := l.calls[3]
-	line := New(lateLog{l, first.Seq}, operator)
-	go line.Run(t.Context())
-	testbed.Eventually(t, "the log is read", func() bool { return line.Progress().Ready })
+	l.dropBefore(t, first.Seq)
+	line, _ := following(t, l, operator)
 	x, err := line.Explain(t.Context(), first.Seq)
 	if err != nil || x.Body[0].Text != first.Summary || len(line.Latest(1000)) != len(l.calls)-3 {
 		t.Errorf("got %+v, %v", x, err)
