@@ -36,6 +36,9 @@ func TestSearchThatPrintsADeniedLine(t *testing.T) {
 	t.Parallel()
 	withSecrets(t, balanced).expect(t, protocol.Deny, lines(`
 grep -rn KEY .
+tar cf - ops | cat
+tar c .
+diff -rN ops /tmp/none
 grep KEY $(find . -type f)
 for f in $(find . -type f); do grep KEY $f; done
 grep -r KEY

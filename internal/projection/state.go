@@ -155,7 +155,7 @@ func (s *State) restore(data events.LogRestored) {
 		s.Grants = nil
 		clear(s.Windows)
 		clear(s.Policy.Trust)
-		s.Principals = s.Principals.revoked(protocol.Service, func(p Principal) bool { return !p.IsLocal() })
+		s.Principals = s.Principals.revoked(protocol.Service, func(p Principal) bool { return !p.IsLocal() && !p.Revoked })
 	}
 }
 

@@ -114,11 +114,22 @@ func TestTheServiceKeepsALinkRunningAndTakesItAlong(t *testing.T) {
 	awaitEnd(t, link.PID)
 }
 
-func TestARevokedLinkStaysDown(t *testing.T) {
+func TestALinkOutlastsARestoreUnlessItWasRevoked(t *testing.T) {
 	b := scripted(t, chained)
+	restore := func() {
+		b.Stop()
+		b.Run("audit", "export", "-o", b.Dir+"/log.jsonl")
+		b.Run("restore", b.Dir+"/log.jsonl", "--move-aside")
+		b.Serve()
+	}
+	down := func(now admin.Link) bool { return strings.Contains(now.Fault, "give it another name") }
+	awaitLink(b, admin.LinkRunning)
+	restore()
 	awaitLink(b, admin.LinkRunning)
 	b.Run("creds", "revoke", "script")
-	awaitLink(b, admin.LinkRestarting, func(now admin.Link) bool { return strings.Contains(now.Fault, "give it another name") })
+	awaitLink(b, admin.LinkRestarting, down)
+	restore()
+	awaitLink(b, admin.LinkRestarting, down)
 }
 
 func TestOnlyWhatAPersonTypedIsTheUsers(t *testing.T) {

@@ -161,14 +161,19 @@ func Why(d events.DecisionMade) string {
 	if why += after(", held back from yolo for ", Kinds(d.Held)); d.Confined {
 		why += ", confined"
 	}
-	rule := events.StoredAccess{Surface: d.Surface, Pattern: d.Pattern, Origin: d.Origin}
-	if lifted := d.Resolution == protocol.AutoApproved || d.Resolution == protocol.SessionApproved; lifted && len(d.Accesses) > 0 {
-		rule = d.Accesses[0] // the one that would have asked; an allow reports the tool's own rule
-	}
-	if rule.Pattern != "" {
+	if rule := Deciding(d.Resolution, events.StoredAccess{Surface: d.Surface, Pattern: d.Pattern, Origin: d.Origin}, d.Accesses); rule.Pattern != "" {
 		why += fmt.Sprintf("; %s %s %q", rule.Origin, Section(rule.Surface, rule.Pattern), visible.Clip(rule.Pattern, 60))
 	}
 	return why
+}
+
+// Deciding returns the rule to name for a decision that reports own. Where an ask was
+// lifted that is the one which asked, since an allow reports the tool's own rule.
+func Deciding(resolution protocol.Resolution, own events.StoredAccess, accesses []events.StoredAccess) events.StoredAccess {
+	if lifted := resolution == protocol.AutoApproved || resolution == protocol.SessionApproved; lifted && len(accesses) > 0 {
+		return accesses[0]
+	}
+	return own
 }
 
 // Kinds lists kinds of effect.

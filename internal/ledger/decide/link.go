@@ -12,7 +12,7 @@ import (
 )
 
 // LinkKey registers the key of a link that the service runs. It replaces another key
-// of that link, but never brings back one that was revoked.
+// of that link, and one that a restore ended, but never brings back one that an operator revoked.
 type LinkKey struct {
 	Name protocol.Principal
 	Key  string
@@ -23,9 +23,9 @@ func (c LinkKey) decide(t *turn) error {
 	switch old := t.state.Principals[c.Name]; {
 	case old.Role != protocol.RoleLink:
 		return AddPrincipal{By: protocol.Service, PrincipalAdded: added}.decide(t)
-	case old.Revoked:
+	case old.Revoked && old.RevokedBy != protocol.Service:
 		return fail.Refused("its credentials were revoked; give it another name")
-	case old.Key != c.Key:
+	case old.Key != c.Key || old.Revoked:
 		t.add(events.Subject{Principal: protocol.Service}, added)
 	}
 	return nil

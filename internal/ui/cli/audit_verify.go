@@ -15,7 +15,7 @@ func (a *app) auditVerifyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "verify",
 		Short: "Prove the log whole, or name its first bad event",
-		Long: "Check every event's place and hash, and every checkpoint's signature. To catch a log that\n" +
+		Long: "Check every event's place and hash, and every signature. To catch a log that\n" +
 			"was rewritten or shortened too, give the signing key and a head that you noted earlier\n" +
 			"from `authority status`. Exits 0 only if the log is whole.",
 		Example: "  authority audit verify\n  authority audit verify --file log.jsonl --key KEY --head SEQ:HASH",
@@ -49,7 +49,7 @@ func (a *app) printVerified(r verify.Result, pins verify.Pins) {
 		a.printf("NOT whole. The first bad event is %d.\n", r.FirstBad)
 		return
 	}
-	a.printf("Whole: %s, %s.\n", count(int(r.Events), "event"), count(r.Checkpoints, "checkpoint"))
+	a.printf("Whole: %s, %s.\n", count(int(r.Events), "event"), count(r.Checkpoints, "signature"))
 	if r.Events == 0 {
 		return
 	}

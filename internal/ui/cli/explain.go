@@ -138,7 +138,8 @@ func tellDecision(t table, s *story.Story) {
 	if d.Checkpoint != "" {
 		t.row("undo", "authority undo "+string(s.ID))
 	}
-	t.row("rule", describeRule(d.Origin, d.Surface, d.Pattern))
+	rule := logview.Deciding(d.Resolution, events.StoredAccess{Surface: d.Surface, Pattern: d.Pattern, Origin: d.Origin}, s.Accesses)
+	t.row("rule", describeRule(rule.Origin, rule.Surface, rule.Pattern))
 	if d.Reason != "" {
 		t.row("reason", d.Reason)
 	}
@@ -187,7 +188,7 @@ func (a *app) printAccesses(s *story.Story) {
 	}
 	a.printf("\n")
 	t := a.newTable("ACCESS", "VALUE", "ANSWER", "RULE")
-	for _, f := range s.Accesses {
+	for _, f := range slices.Compact(slices.Clone(s.Accesses)) {
 		t.row(string(f.Surface), visible.Clip(f.Value, 60), f.Action.String(), logview.Rule(f))
 	}
 	t.flush()

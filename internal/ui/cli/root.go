@@ -67,7 +67,23 @@ func (a *app) rootCommand() *cobra.Command {
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON, for scripts")
 	root.AddCommand(a.commands()...)
 	refuseSecondValues(root)
+	showUsageOnWrongArguments(root)
 	return root
+}
+
+// showUsageOnWrongArguments covers cmd and the commands below it.
+func showUsageOnWrongArguments(cmd *cobra.Command) {
+	if check := cmd.Args; check != nil {
+		cmd.Args = func(cmd *cobra.Command, args []string) error {
+			if err := check(cmd, args); err != nil {
+				return fmt.Errorf("%w\nusage: %s", err, cmd.UseLine())
+			}
+			return nil
+		}
+	}
+	for _, member := range cmd.Commands() {
+		showUsageOnWrongArguments(member)
+	}
 }
 
 // group returns a command that only holds others, and refuses an unknown one.
