@@ -1,9 +1,10 @@
 // Package ledger is the one loop that owns the state: it takes commands, decides
 // them, stores their events, and only then lets their senders go on.
 //
-// It applies a command's events before they are stored, so that the next one in
-// the same commit sees them. Nothing of that leaves the loop until the commit is
-// acknowledged; if it is not, the state is thrown away and read from the log.
+// It applies a command's events before they are stored, so that the next one sees
+// them, and goes on deciding while a commit is synced. Nothing of that leaves the
+// loop until it is acknowledged; if it is not, the state is thrown away and read
+// from the log.
 package ledger
 
 import (
@@ -24,7 +25,8 @@ type Config struct {
 	// Load reads the state from the log.
 	Load func(context.Context) (*projection.State, error)
 	// Append stores events, all or none, if nothing else has been since the last
-	// Append or Load. After an error they may be stored: Load finds out.
+	// Append or Load. After an error they may be stored: Load finds out. It runs
+	// beside the loop, but never beside itself, Load, Follow or Confirm.
 	Append  func(context.Context, []events.Verified) error
 	Decider *decide.Decider
 	Now     func() time.Time
@@ -209,17 +211,28 @@ func (l *Ledger) cannotStore(fault error) error {
 		"and decides nothing that it cannot store. If that is a full disk, free some space: it then recovers by itself.", fault)
 }
 
+// viewOf returns what a View has of a state. None of it may change afterwards: the
+// loop goes on while the commit is stored, and the view is shown only then.
+func viewOf(s *projection.State) View {
+	return View{Head: s.Head, Policy: s.Policy, Principals: s.Principals}
+}
+
+// publish shows the state, which must be stored, or the last view if the state is lost.
 func (l *Ledger) publish(fault error) {
-	old := l.view.Load()
-	if fault == nil && old.Fault != nil {
+	view := *l.View()
+	if l.state != nil {
+		view = viewOf(l.state)
+	}
+	view.Fault = fault
+	l.show(view)
+}
+
+func (l *Ledger) show(view View) {
+	old := l.View()
+	if view.Fault == nil && old.Fault != nil {
 		l.term++
 	}
-	view := &View{Fault: fault, Term: l.term, Replaced: make(chan struct{})}
-	if l.state == nil {
-		view.Head, view.Policy, view.Principals = old.Head, old.Policy, old.Principals
-	} else {
-		view.Head, view.Policy, view.Principals = l.state.Head, l.state.Policy, l.state.Principals
-	}
-	l.view.Store(view)
+	view.Term, view.Replaced = l.term, make(chan struct{})
+	l.view.Store(&view)
 	close(old.Replaced)
 }

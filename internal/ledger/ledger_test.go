@@ -67,7 +67,7 @@ type unobserved struct{}
 func (unobserved) Loaded(*projection.State) {}
 func (unobserved) Stored([]events.Verified) {}
 
-func running(t *testing.T) (*Ledger, *memory) {
+func opened(t *testing.T) (*Ledger, *memory) {
 	t.Helper()
 	log := &memory{}
 	l, err := Open(t.Context(), Config{
@@ -77,6 +77,12 @@ func running(t *testing.T) (*Ledger, *memory) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	return l, log
+}
+
+func running(t *testing.T) (*Ledger, *memory) {
+	t.Helper()
+	l, log := opened(t)
 	go l.Run(t.Context(), unobserved{})
 	return l, log
 }

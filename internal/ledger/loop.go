@@ -11,29 +11,6 @@ import (
 	"github.com/agent-authority/authority/internal/projection"
 )
 
-const (
-	// A commit takes no more steps once it has fullCommit bytes, and one step
-	// may add maxStep: together they stay below the bus's largest message.
-	fullCommit = 2 << 20
-	maxStep    = 12 << 20
-	// maxSteps keeps a stream of reads from holding back a commit.
-	maxSteps = 1024
-
-	// A shared log that does not answer may have another writer by now. One of this
-	// process's own is only slow, or stood still with it.
-	sharedTimeout = 5 * time.Second
-	ownTimeout    = time.Minute
-)
-
-// commit is the steps that share one append.
-type commit struct {
-	steps  []*pending
-	events []events.Verified
-	bytes  int
-	// due says that it must be stored, even without events.
-	due bool
-}
-
 // Run runs the loop until ctx ends.
 func (l *Ledger) Run(ctx context.Context, observer Observer) {
 	defer close(l.stopped)
@@ -47,47 +24,38 @@ func (l *Ledger) Run(ctx context.Context, observer Observer) {
 }
 
 // write takes steps until a commit fails or the turn is another's. It returns
-// false if ctx ends first.
+// false if ctx ends first. Either way no commit is left on its way.
 func (l *Ledger) write(ctx context.Context) bool {
 	var check <-chan time.Time
 	if l.config.Shared != nil {
 		check = time.Tick(followEvery)
 	}
-	for {
+	w := &writer{Ledger: l, ctx: context.WithoutCancel(ctx), acks: make(chan error, 1)}
+	for l.state != nil {
+		steps := l.steps
+		if w.next.full() {
+			steps = nil
+		}
 		select {
 		case <-ctx.Done():
+			w.flush()
 			return false
 		case copied := <-l.copies:
+			w.flush()
 			copied <- l.copy()
 		case <-check:
-			if !l.config.Shared.Leads() {
+			if !l.config.Shared.Leads() && w.flush() {
 				l.publish(ErrFollowing)
 				return true
 			}
-		case first := <-l.steps:
-			if l.store(ctx, l.gather(first)) != nil {
-				return true
-			}
+		case p := <-steps:
+			w.add(p)
+		case err := <-w.acks:
+			w.land(err)
 		}
+		w.send()
 	}
-}
-
-// gather takes every step that is waiting. There is no timer: steps pile up by
-// themselves while the previous commit is being synced.
-func (l *Ledger) gather(next *pending) *commit {
-	c := &commit{}
-	for {
-		next.err = l.take(c, next.Step)
-		c.due = c.due || len(c.events) > 0 || l.config.Shared != nil && next.By != "" && !next.MayLag
-		if c.steps = append(c.steps, next); !c.due || c.bytes >= fullCommit || len(c.steps) >= maxSteps {
-			return c
-		}
-		select {
-		case next = <-l.steps:
-		default:
-			return c
-		}
-	}
+	return true
 }
 
 func (l *Ledger) take(c *commit, step Step) error {
@@ -139,49 +107,4 @@ func (l *Ledger) apply(c *commit, drafts []events.Draft, requestID projection.Re
 	}
 	c.events, c.bytes = sealed, c.bytes+size
 	return nil
-}
-
-// store appends a commit and releases its steps. They are released only once
-// the append is acknowledged: otherwise a crash here would leave an agent
-// holding an allow that the log has never seen.
-func (l *Ledger) store(ctx context.Context, c *commit) error {
-	var err error
-	if c.due {
-		if err = l.append(context.WithoutCancel(ctx), c.events); err != nil || len(c.events) > 0 {
-			l.publish(err)
-		}
-	}
-	for _, p := range c.steps {
-		if err != nil {
-			p.err = l.cannotStore(err)
-		} else if p.err == nil && p.Stored != nil {
-			p.Stored()
-		}
-	}
-	if err == nil && len(c.events) > 0 {
-		l.observer.Stored(c.events)
-	}
-	for _, p := range c.steps {
-		close(p.done)
-	}
-	return err
-}
-
-// append stores one commit. If that fails, only the log knows the state.
-func (l *Ledger) append(ctx context.Context, evs []events.Verified) (err error) {
-	timeout := ownTimeout
-	if l.config.Shared != nil {
-		timeout = sharedTimeout
-	}
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	if len(evs) > 0 {
-		err = l.config.Append(ctx, evs)
-	} else {
-		err = l.config.Shared.Confirm(ctx)
-	}
-	if err != nil {
-		l.state = nil
-	}
-	return err
 }

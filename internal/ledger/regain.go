@@ -97,7 +97,11 @@ func (l *Ledger) probe(ctx context.Context) error {
 	if err := l.take(c, Step{Command: l.config.Probe}); err != nil {
 		return err
 	}
-	return l.append(ctx, c.events)
+	err := l.append(ctx, c.events)
+	if err != nil {
+		l.state = nil
+	}
+	return err
 }
 
 func (l *Ledger) refuseFor(ctx context.Context, pause time.Duration) bool {
@@ -110,8 +114,7 @@ func (l *Ledger) refuseFor(ctx context.Context, pause time.Duration) bool {
 		case copied := <-l.copies:
 			copied <- l.copy()
 		case p := <-l.steps:
-			p.err = l.cannotStore(l.View().Fault)
-			close(p.done)
+			l.refuse(p)
 		}
 	}
 }
