@@ -128,7 +128,7 @@ func TestAPresetSuggestsOneServer(t *testing.T) {
 func TestAGrantMayNameAnArgument(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, scopes{"global": `{"extends": "balanced"}`}, conformance.Disk{})
-	lifts := ruleset.Lifts{Grants: []ruleset.Grant{{ID: "g", Surface: ruleset.MCP, Pattern: "s:t(repo=acme/docs)"}}}
+	lifts := ruleset.Lifts{Grants: granting(ruleset.Grant{ID: "g", Surface: ruleset.MCP, Pattern: "s:t(repo=acme/docs)"})}
 	for want, calls := range map[protocol.Action]string{protocol.Allow: plainlyDocs, protocol.Ask: maybeDocs + notDocs + noRepo} {
 		for line := range strings.Lines(strings.TrimSpace(calls)) {
 			c, _, err := w.Examine(w.policy, w.call(t, strings.TrimSpace(line)))

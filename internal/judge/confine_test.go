@@ -80,7 +80,7 @@ func TestOnlyARuleThatSaysConfineIsSettledByASandbox(t *testing.T) {
 	with("managed", `{"effects": {"runs-project": "confine"}}`).expectLines(t, none, true, "confined: npm test")
 	with("project", `{"permission": {"bash": {"git push *": "deny"}}}`).expectLines(t, none, true, `deny: eval "git push $X"`)
 	with("project", `{"permission": {"bash": {"frobnicate *": "allow"}}}`).expectLines(t, none, true, "allow: frobnicate x\nfrobnicate x | BOX "+inline)
-	granted := ruleset.Lifts{Grants: []ruleset.Grant{{ID: "g", Surface: "bash", Pattern: "frobnicate *"}, {ID: "h", Surface: "bash", Pattern: "git push *"}}}
+	granted := ruleset.Lifts{Grants: granting(ruleset.Grant{ID: "g", Surface: "bash", Pattern: "frobnicate *"}, ruleset.Grant{ID: "h", Surface: "bash", Pattern: "git push *"})}
 	withWork(t, balanced).expectLines(t, granted, true, "allow: frobnicate x\nBOX "+inline+" && git push")
 }
 

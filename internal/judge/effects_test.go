@@ -179,7 +179,7 @@ func TestSuggestedGrantsComeFromEffects(t *testing.T) {
 		c := w.examine(t, w.bash(command))
 		v := c.Verdict(ruleset.Lifts{})
 		var got []string
-		for _, grant := range suggested(v) {
+		for _, grant := range suggestions(v) {
 			got = append(got, fmt.Sprint(grant.Surface, " ", grant.Pattern, map[bool]string{true: " (exact)"}[grant.Exact]))
 		}
 		if got = slices.Compact(got); !slices.Equal(got, []string{w.Fill(want)}) {

@@ -26,7 +26,7 @@ func packages(t *testing.T, n int, name string) world {
 
 func (w world) expectAPerson(t *testing.T, commands ...string) {
 	t.Helper()
-	lifts := ruleset.Lifts{Yolo: true, Grants: []ruleset.Grant{{Surface: ruleset.Path, Pattern: "*"}, {Surface: ruleset.Bash, Pattern: "*"}}}
+	lifts := ruleset.Lifts{Yolo: true, Grants: granting(ruleset.Grant{Surface: ruleset.Path, Pattern: "*"}, ruleset.Grant{Surface: ruleset.Bash, Pattern: "*"})}
 	for _, command := range commands {
 		c, f, err := w.Examine(w.policy, w.bash(command))
 		if err != nil {

@@ -21,7 +21,7 @@ func TestADenyHoldsInsideAnOpaqueCommand(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, global(`{"*": "allow", "bash": {"git push *": "deny"}, "path": {"*.env": "deny"}}`), conformance.Disk{})
 	yolo := ruleset.Lifts{Yolo: true}
-	granted := ruleset.Lifts{Grants: []ruleset.Grant{{ID: "g", Surface: ruleset.Opaque, Pattern: "*"}}}
+	granted := ruleset.Lifts{Grants: granting(ruleset.Grant{ID: "g", Surface: ruleset.Opaque, Pattern: "*"})}
 	for _, command := range append([]string{`bash -c "cat .env $F"`}, hiddenPushes...) {
 		c := w.examine(t, w.bash(command))
 		if v := c.Verdict(ruleset.Lifts{}); v.Action != protocol.Ask || !v.PersonOnly {

@@ -13,7 +13,7 @@ import (
 func TestNothingCoversABarredEffect(t *testing.T) {
 	var all ruleset.Lifts
 	for _, surface := range append(ruleset.Surfaces(), "changes-service", "reaches", "unknown") {
-		all.Grants = append(all.Grants, ruleset.Grant{ID: string(surface), Surface: surface, Pattern: "*"})
+		all.Grants = append(all.Grants, granting(ruleset.Grant{ID: string(surface), Surface: surface, Pattern: "*"})...)
 	}
 	wide := ruleset.Lifts{Yolo: true, Also: protocol.EffectKinds()}
 	for _, policy := range []string{`{"extends": "balanced"}`, `{"permission": {"*": "ask"}}`, `{"extends": "strict", "yoloMode": true}`} {

@@ -86,7 +86,7 @@ func TestOnlyAPersonAllowsWhatADroppedDirectoryCouldChange(t *testing.T) {
 	t.Parallel()
 	off := newWorld(t, global(`{"*": "allow"}`), conformance.Disk{})
 	on, many := off.guarded(), repeat(7, "if a; then cd d#; fi;")
-	lifts := ruleset.Lifts{Yolo: true, Grants: []ruleset.Grant{{Surface: ruleset.Bash, Pattern: "*"}}}
+	lifts := ruleset.Lifts{Yolo: true, Grants: granting(ruleset.Grant{Surface: ruleset.Bash, Pattern: "*"})}
 	for _, line := range []string{
 		many + "cat token", many + "echo > out", many + "a --file=token", many + "find -delete", many + "cd src; cat token",
 		many + "pushd /tmp; popd; cat token", many + "for f in *; do a; done", many + "for d in a b; do cd $d; cat token; done",

@@ -54,9 +54,9 @@ func (c *Case) examineUnseen() {
 	}
 }
 
-func (c *Case) lacksArgument(grants []ruleset.Grant) bool {
+func (c *Case) lacksArgument(l ruleset.Lifts) bool {
 	args := c.call.MCPArguments
-	return args != nil && (slices.ContainsFunc(grants, func(g ruleset.Grant) bool { return args.Lacks(g.Surface, g.Pattern, c.call.Targets[0]) }) ||
+	return args != nil && (l.Lacks(args, c.call.Targets[0]) ||
 		slices.ContainsFunc(c.policy.sets, func(set *ruleset.Set) bool {
 			return slices.ContainsFunc(set.Rules(), func(r ruleset.Rule) bool { return args.Lacks(r.Surface, r.Pattern, c.call.Targets[0]) })
 		}))

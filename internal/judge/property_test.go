@@ -101,7 +101,7 @@ func TestLiftsSettleAsksAndNoDeny(t *testing.T) {
 	t.Parallel()
 	everything := ruleset.Lifts{Yolo: true}
 	for _, surface := range ruleset.Surfaces() {
-		everything.Grants = append(everything.Grants, ruleset.Grant{ID: "g", Surface: surface, Pattern: "*"})
+		everything.Grants = append(everything.Grants, granting(ruleset.Grant{ID: "g", Surface: surface, Pattern: "*"})...)
 	}
 	eachPolicy(t, func(t *testing.T, w world, _ *rand.Rand, commands []string) {
 		for _, command := range commands {

@@ -108,7 +108,7 @@ func (v *Verdict) Suggestion() (protocol.GrantPattern, bool) {
 func (c *Case) Verdict(l ruleset.Lifts) Verdict {
 	l.Yolo = l.Yolo || c.policy.trusted.YoloMode()
 	v := c.verdict(l)
-	v.LacksArgument = c.lacksArgument(l.Grants)
+	v.LacksArgument = c.lacksArgument(l)
 	if v.Effects = c.Effects(); v.Action != protocol.Deny {
 		v.Checkpoint = c.call.Checkpoint
 	}

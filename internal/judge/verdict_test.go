@@ -13,7 +13,18 @@ import (
 	"github.com/agent-authority/authority/test/conformance"
 )
 
-func suggested(v judge.Verdict) []ruleset.Grant {
+func granting(grants ...ruleset.Grant) []*ruleset.GrantSet {
+	set := &ruleset.GrantSet{}
+	for i, g := range grants {
+		g.Place = i
+		set.Add(g)
+	}
+	return []*ruleset.GrantSet{set}
+}
+
+func suggested(v judge.Verdict) []*ruleset.GrantSet { return granting(suggestions(v)...) }
+
+func suggestions(v judge.Verdict) []ruleset.Grant {
 	var grants []ruleset.Grant
 	for _, ask := range v.Asking {
 		for _, grant := range ask.Grants {
@@ -70,7 +81,7 @@ func TestAnAskListsEveryAccessOnce(t *testing.T) {
 
 func TestOnlyAPersonSettles(t *testing.T) {
 	t.Parallel()
-	everything := ruleset.Lifts{Yolo: true, Grants: []ruleset.Grant{{ID: "g", Surface: "bash", Pattern: "*"}}}
+	everything := ruleset.Lifts{Yolo: true, Grants: granting(ruleset.Grant{ID: "g", Surface: "bash", Pattern: "*"})}
 	const open = `{"yoloMode": true, "shellTools": {"term": {"commandArgument": "command"}}, "permission": {"*": "ask"}}`
 	for name, c := range map[string]struct {
 		policy       scopes

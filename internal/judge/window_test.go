@@ -132,7 +132,7 @@ held: terraform destroy`)
 allow: terraform destroy -var-file ~/Documents/notes.txt
 held: rm -r ~/Documents
 held: cd ~/other && git reset --hard`)
-	granted := ruleset.Lifts{Yolo: true, Grants: []ruleset.Grant{{ID: "g", Surface: "bash", Pattern: "terraform *"}}}
+	granted := ruleset.Lifts{Yolo: true, Grants: granting(ruleset.Grant{ID: "g", Surface: "bash", Pattern: "terraform *"})}
 	withWork(t, balanced).expectLines(t, granted, false, "allow: npm install && terraform destroy")
 }
 

@@ -36,6 +36,7 @@ func (s *State) cutToLimits(now time.Time) {
 	for _, w := range s.Windows {
 		w.ExpiresAt, w.Also = cut(w.ArmedBy, w.ArmedAt, w.ExpiresAt, limits.WindowMS), slices.DeleteFunc(slices.Clone(w.Also), limits.Bars)
 	}
+	s.Grants = slices.Clone(s.Grants) // another list, which is indexed anew
 	for i, g := range s.Grants {
 		shorter := *g // a clone of the state shares g
 		shorter.ExpiresAt = cut(g.By, g.AddedAt, g.ExpiresAt, limits.GrantMS)

@@ -1,7 +1,6 @@
 package projection
 
 import (
-	"slices"
 	"time"
 
 	"github.com/agent-authority/authority/internal/events"
@@ -79,22 +78,12 @@ func (s *State) Covering(line Lineage, now time.Time) []*Window {
 }
 
 // Lifts returns the grants and the yolo window that cover a session of owner in
-// project: the part of its composed ruleset that is not a policy file.
+// project: the part of its composed ruleset that is not a policy file. They hold
+// until the next Apply.
 func (s *State) Lifts(owner protocol.Principal, line Lineage, project string, now time.Time) ruleset.Lifts {
-	var lifts ruleset.Lifts
+	lifts := ruleset.Lifts{Grants: s.grantSets(owner, line, project), Now: now}
 	for _, w := range s.Covering(line, now) {
 		lifts.Yolo, lifts.Also = true, append(lifts.Also, w.Also...)
-	}
-	for _, g := range s.Grants {
-		covers := g.Owner == owner && g.Project == project
-		if g.Scope != protocol.ScopeProject {
-			covers = slices.Contains(line, g.Ref())
-		}
-		if covers && g.Live(now) {
-			lifts.Grants = append(lifts.Grants, ruleset.Grant{
-				ID: string(g.ID), Surface: g.Surface, Pattern: g.Pattern, Exact: g.Exact, Digest: string(g.Digest),
-			})
-		}
 	}
 	return lifts
 }

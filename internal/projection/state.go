@@ -25,7 +25,8 @@ type State struct {
 	Sessions  map[events.SessionRef]*Session
 	Windows   map[events.SessionRef]*Window
 	// Grants are in the order in which they were added.
-	Grants []*Grant
+	Grants  []*Grant
+	granted *grantIndex
 	// Calls are the intents not yet decided: between commits, the open asks.
 	Calls        map[protocol.IntentID]*OpenIntent
 	Decided      Decided
@@ -101,9 +102,9 @@ func (s *State) Apply(e events.Verified) error {
 	case events.CallReported:
 		s.touch(&e.Envelope, func(session *Session) { session.forgetPrompted(e.Intent) })
 	case events.GrantAdded:
-		s.Grants = append(s.Grants, &Grant{GrantAdded: data, Owner: e.Owner, Session: e.Session, By: e.Principal, AddedAt: e.At})
+		s.addGrant(&Grant{GrantAdded: data, Owner: e.Owner, Session: e.Session, By: e.Principal, AddedAt: e.At})
 	case events.GrantRevoked:
-		s.Grants = slices.DeleteFunc(s.Grants, func(g *Grant) bool { return g.ID == data.ID })
+		s.revokeGrant(data.ID)
 	case events.YoloArmed:
 		s.Windows[e.Ref()] = &Window{Session: e.Ref(), ArmedBy: e.Principal, ArmedAt: e.At, ExpiresAt: data.ExpiresAt, Also: data.Also}
 	case events.YoloDisarmed:
@@ -129,6 +130,7 @@ func (s *State) Apply(e events.Verified) error {
 			return &UnknownEventError{Envelope: e.Envelope}
 		}
 	}
+	s.indexGrants()
 	return nil
 }
 
@@ -155,7 +157,7 @@ func lapsed(expiry, now time.Time) bool { return !expiry.IsZero() && !now.Before
 func (s *State) Clone() *State {
 	clone := *s
 	clone.LastActed, clone.Grants, clone.Decided = maps.Clone(s.LastActed), slices.Clone(s.Grants), s.Decided.clone()
-	clone.DoneRequests = slices.Clone(s.DoneRequests)
+	clone.DoneRequests, clone.granted = slices.Clone(s.DoneRequests), nil
 	clone.Sessions = cloneEach(s.Sessions, func(session *Session) { session.Prompted = slices.Clone(session.Prompted) })
 	clone.Windows = cloneEach(s.Windows, func(*Window) {})
 	clone.Calls = cloneEach(s.Calls, func(call *OpenIntent) { call.Deferred = slices.Clone(call.Deferred) })

@@ -52,12 +52,20 @@ func (l *log) decide(session protocol.SessionID, decision events.DecisionMade) p
 	return id
 }
 
-// lifts names the grants that cover a session in a project, and "yolo" if that does.
+// granted gives g its id for a pattern.
+func granted(g events.GrantAdded) events.GrantAdded {
+	g.Surface, g.Pattern = "bash", string(g.ID)
+	return g
+}
+
+// lifts names the grants made by granted that cover a session in a project, and "yolo" if that does.
 func (l *log) lifts(session protocol.SessionID, project string) string {
 	lifts := l.Lifts(protocol.LocalAgent, l.Lineage(ref(session)), project, l.now)
 	var names []string
-	for _, g := range lifts.Grants {
-		names = append(names, g.ID)
+	for _, g := range l.Grants {
+		if liftedBy(lifts, string(g.ID)) != "" {
+			names = append(names, string(g.ID))
+		}
 	}
 	if lifts.Yolo {
 		names = append(names, "yolo")
@@ -75,9 +83,9 @@ func (l *log) wantLifts(session protocol.SessionID, project, want string) {
 func TestRightsReachDownATreeAndEndOnTime(t *testing.T) {
 	l := newLog(t)
 	end := l.now.Add(time.Hour)
-	l.add("root", "", events.SessionOpened{}, events.GrantAdded{ID: "root's", Scope: protocol.ScopeSession, ExpiresAt: end})
-	l.add("child", "", events.SessionOpened{Parent: ref("root")}, events.GrantAdded{ID: "child's", Scope: protocol.ScopeSession}, events.YoloArmed{ExpiresAt: end})
-	l.add("", "", events.GrantAdded{ID: "project's", Scope: protocol.ScopeProject, Project: "/p"})
+	l.add("root", "", events.SessionOpened{}, granted(events.GrantAdded{ID: "root's", Scope: protocol.ScopeSession, ExpiresAt: end}))
+	l.add("child", "", events.SessionOpened{Parent: ref("root")}, granted(events.GrantAdded{ID: "child's", Scope: protocol.ScopeSession}), events.YoloArmed{ExpiresAt: end})
+	l.add("", "", granted(events.GrantAdded{ID: "project's", Scope: protocol.ScopeProject, Project: "/p"}))
 	l.now = end.Add(-time.Microsecond)
 	l.wantLifts("child", "/p", "root's child's project's yolo")
 	l.wantLifts("root", "/q", "root's")
@@ -169,7 +177,7 @@ func TestARestoreEndsAllRightsUnlessItIsComplete(t *testing.T) {
 		l.add("s", "",
 			events.PrincipalAdded{Name: protocol.LocalAgent}, events.PrincipalAdded{Name: "ci"},
 			events.PolicyTrusted{Project: "/p", Files: []events.TrustedFile{{Digest: "d"}}},
-			events.GrantAdded{ID: "g", Scope: protocol.ScopeSession}, events.YoloArmed{}, events.LogRestored{Complete: complete})
+			granted(events.GrantAdded{ID: "g", Scope: protocol.ScopeSession}), events.YoloArmed{}, events.LogRestored{Complete: complete})
 		l.wantLifts("s", "/p", lifts)
 		if !l.Principals[protocol.LocalAgent].Live(l.now) || l.Principals["ci"].Live(l.now) != complete || (len(l.Policy.Trust) > 0) != complete {
 			t.Errorf("complete %v: %+v, %+v", complete, l.Principals, l.Policy.Trust)
@@ -202,6 +210,10 @@ func TestLaterEventsLeaveACloneAsItWas(t *testing.T) {
 	l.add("s", prompted, events.CallReported{})
 	l.add("s", open, events.LinkRuled{Link: "two"}, events.AskOffered{}, events.DecisionMade{Resolution: protocol.GuardDenied})
 	l.add("s", "", events.GrantRevoked{ID: "a"}, events.PrincipalRevoked{Name: "ci"}, events.SessionIdle{}, events.LogRestored{})
+	next, err := events.Seal(then.Head, "", l.now, events.Draft{Data: events.NotifyHandled{}}) // with which the clone indexes its grants
+	if err = errors.Join(err, clone.Apply(next), then.Apply(next)); err != nil {
+		t.Fatal(err)
+	}
 	if !reflect.DeepEqual(clone, then) {
 		t.Errorf("the clone is\n%+v\nand the state was\n%+v", clone, then)
 	}

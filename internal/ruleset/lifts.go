@@ -2,28 +2,17 @@ package ruleset
 
 import (
 	"slices"
+	"time"
 
 	"github.com/agent-authority/authority/protocol"
 )
 
-// Grant is a person's standing answer to the asks that it matches. It is
-// stored in the log, so a new field must be optional.
-type Grant struct {
-	ID string `json:"id"`
-	// Surface is compared as plain text. A bare path or external_directory
-	// covers both directions.
-	Surface protocol.Surface `json:"surface"`
-	Pattern string           `json:"pattern"`
-	// Exact compares Pattern as plain text, so that a * in it widens nothing.
-	Exact bool `json:"exact,omitempty"`
-	// Digest stands for an exact value that holds a secret. Pattern is then
-	// only for show.
-	Digest string `json:"digest,omitempty"`
-}
-
 // Lifts is all that may turn an ask into an allow. The zero value lifts nothing.
 type Lifts struct {
-	Grants []Grant
+	// Grants has a set for each session or project whose grants count. Those that
+	// have expired by Now do not.
+	Grants []*GrantSet
+	Now    time.Time
 	Yolo   bool
 	// Also has the kinds of effect that the windows lift though they cannot be taken back.
 	Also []protocol.EffectKind
@@ -50,7 +39,7 @@ func (l Lifts) Lift(rule *Rule, home string, q Query, values ...Value) Match {
 	if rule.Action != protocol.Ask || rule.Origin == protocol.OriginManaged {
 		return m
 	}
-	for _, grant := range slices.Backward(l.Grants) {
+	for _, grant := range l.candidates(values) {
 		if (grant.Surface == q.Surface || grant.Surface == q.Direction.On(q.Surface)) && l.covers(grant, home, q.Arguments, values) {
 			return Match{Action: protocol.Allow, Pattern: grant.Pattern, Origin: protocol.OriginSession, Rule: rule, Grant: grant.ID}
 		}
@@ -61,7 +50,27 @@ func (l Lifts) Lift(rule *Rule, home string, q Query, values ...Value) Match {
 	return m
 }
 
-func (l Lifts) covers(grant Grant, home string, args Arguments, values []Value) bool {
+// Lacks is [Arguments.Lacks] for the patterns of the grants.
+func (l Lifts) Lacks(args Arguments, names []string) bool {
+	values := make([]Value, len(names))
+	for i, name := range names {
+		values[i].Text = name
+	}
+	return slices.ContainsFunc(l.candidates(values), func(g *Grant) bool { return args.Lacks(g.Surface, g.Pattern, names) })
+}
+
+// candidates returns the live grants that may match one of values, the newest first.
+func (l Lifts) candidates(values []Value) []*Grant {
+	var found []*Grant
+	for _, set := range l.Grants {
+		found = set.appendCandidates(found, values, l.Digest)
+	}
+	found = slices.DeleteFunc(found, func(g *Grant) bool { return !g.ExpiresAt.IsZero() && !l.Now.Before(g.ExpiresAt) })
+	slices.SortFunc(found, func(a, b *Grant) int { return b.Place - a.Place })
+	return slices.Compact(found)
+}
+
+func (l Lifts) covers(grant *Grant, home string, args Arguments, values []Value) bool {
 	var matches func(string) bool
 	switch {
 	case grant.Digest != "":

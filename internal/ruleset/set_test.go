@@ -153,6 +153,12 @@ func TestDirectionalRulesWinWhereverTheyStand(t *testing.T) {
 	}
 }
 
+func only(g ruleset.Grant) []*ruleset.GrantSet {
+	set := &ruleset.GrantSet{}
+	set.Add(g)
+	return []*ruleset.GrantSet{set}
+}
+
 func TestLift(t *testing.T) {
 	ask := &ruleset.Rule{Pattern: "*", Action: protocol.Ask, Origin: protocol.OriginGlobal}
 	write := ruleset.Query{Surface: ruleset.Path, Direction: ruleset.Write}
@@ -171,7 +177,7 @@ func TestLift(t *testing.T) {
 		{ruleset.Grant{Surface: "path", Pattern: "*", Digest: "A"}, text("*"), false},
 	} {
 		c.grant.ID = "g"
-		m := ruleset.Lifts{Grants: []ruleset.Grant{c.grant}, Digest: strings.ToUpper}.Lift(ask, home, write, c.value)
+		m := ruleset.Lifts{Grants: only(c.grant), Digest: strings.ToUpper}.Lift(ask, home, write, c.value)
 		want := ruleset.Match{Action: protocol.Ask, Pattern: "*", Origin: protocol.OriginGlobal, Rule: ask}
 		if c.lifts {
 			want = ruleset.Match{Action: protocol.Allow, Pattern: c.grant.Pattern, Origin: protocol.OriginSession, Rule: ask, Grant: "g"}
@@ -183,7 +189,7 @@ func TestLift(t *testing.T) {
 	if m := (ruleset.Lifts{Yolo: true}).Lift(ask, home, write, text("a")); m.Action != protocol.Allow || m.Origin != protocol.OriginYolo {
 		t.Errorf("yolo: %+v", m)
 	}
-	all := ruleset.Lifts{Yolo: true, Grants: []ruleset.Grant{{Surface: "path", Pattern: "*"}}}
+	all := ruleset.Lifts{Yolo: true, Grants: only(ruleset.Grant{Surface: "path", Pattern: "*"})}
 	for _, rule := range []*ruleset.Rule{{Action: protocol.Deny}, {Action: protocol.Ask, Origin: protocol.OriginManaged}} {
 		if m := all.Lift(rule, home, write, text("a")); m.Action != rule.Action {
 			t.Errorf("%+v was lifted", rule)

@@ -21,7 +21,7 @@ const basePolicy = `{"permission": {"*": "ask", "bash": {"ls *": "allow", "touch
 
 // world is an authority with no bus, disk or clock.
 type world struct {
-	t       *testing.T
+	t       testing.TB
 	decider *decide.Decider
 	state   *projection.State
 	now     time.Time
@@ -29,7 +29,7 @@ type world struct {
 	lines   [][]byte
 }
 
-func newWorld(t *testing.T, seed byte) *world {
+func newWorld(t testing.TB, seed byte) *world {
 	t.Helper()
 	w := &world{
 		t: t, decider: decide.New(redact.Key{1}), state: projection.New(),
