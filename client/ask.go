@@ -21,45 +21,71 @@ import (
 // An empty ID, CWD, Root or Parent is filled in: a fresh ULID, the process's
 // directory, its git top level, and $AUTHORITY_PARENT_SESSION.
 func (c *Client) Ask(ctx context.Context, in protocol.Intent) protocol.Decision {
-	return c.AskAndTell(ctx, in, func([]protocol.Principal) {})
+	return c.AskAndTell(ctx, in, nil)
 }
 
 // AskAndTell is Ask, and calls waits if the call has to wait for a link or a person.
 // If only certain people may allow it, waits is given their names.
 func (c *Client) AskAndTell(ctx context.Context, in protocol.Intent, waits func([]protocol.Principal)) protocol.Decision {
+	decision, _ := c.AskWith(ctx, in, Extras{Waits: waits})
+	return decision
+}
+
+// Extras is what may be done along with a call. Every field is optional.
+type Extras struct {
+	// Waits is that of [Client.AskAndTell].
+	Waits func([]protocol.Principal)
+	// Typed does the work of [Client.Prompt] for the session Prompted, before the call is judged.
+	Typed    func() []protocol.Prompt
+	Prompted protocol.SessionRequest
+	// Notice asks for the [Client.Notice] of the call's session.
+	Notice bool
+}
+
+// AskWith is Ask with extras, which usually take no round trip of their own. The notice
+// is "" if none was asked for, or could be had.
+func (c *Client) AskWith(ctx context.Context, in protocol.Intent, extras Extras) (_ protocol.Decision, notice string) {
 	in.ID = protocol.IntentID(strings.ToUpper(string(in.ID)))
 	if in.ID == "" {
 		in.ID = protocol.IntentID(newID())
 	}
-	decision, err := c.ask(ctx, in, waits)
+	reply, err := c.ask(ctx, in, extras)
 	if err != nil {
-		decision = Failure(err)
-		decision.ID = in.ID
+		reply.Result = new(Failure(err))
+		reply.Result.ID = in.ID
 	}
-	return decision
+	if reply.Notice != nil {
+		notice = reply.Notice.Text
+	} else if extras.Notice && reply.Result.Resolution != protocol.Unreachable {
+		notice, _ = c.Notice(ctx, in.Session, in.Parent) // the decision stands without it
+	}
+	return *reply.Result, notice
 }
 
-func (c *Client) ask(ctx context.Context, in protocol.Intent, waits func([]protocol.Principal)) (protocol.Decision, error) {
-	call, err := c.begin(protocol.VerbIntent, protocol.Query{Intent: in})
+func (c *Client) ask(ctx context.Context, in protocol.Intent, extras Extras) (none protocol.Reply[protocol.Decision], _ error) {
+	call, err := c.begin(protocol.VerbIntent, protocol.Query{Intent: in}, extras)
 	if err != nil {
-		return protocol.Decision{}, err
+		return none, err
 	}
 	defer call.exchange.Close()
 
 	reply, err := answer[protocol.Decision](ctx, call, time.Now().Add(call.exchange.WaitLimit()))
 	if err == nil && reply.Pending != nil {
-		waits(reply.Pending.WaitsFor)
+		if extras.Waits != nil {
+			extras.Waits(reply.Pending.WaitsFor)
+		}
 		reply, err = hold(ctx, call, reply.Pending)
 	}
 	if err != nil && ctx.Err() != nil {
-		return c.withdraw(ctx, in.ID)
+		decision, err := c.withdraw(ctx, in.ID)
+		return protocol.Reply[protocol.Decision]{Result: &decision}, err
 	} else if err != nil {
-		return protocol.Decision{}, err
+		return none, err
 	}
 	if reply.Result.ID != in.ID || reply.Result.Seq == 0 {
-		return protocol.Decision{}, errors.New("the authority's reply is not a stored decision of this call")
+		return none, errors.New("the authority's reply is not a stored decision of this call")
 	}
-	return *reply.Result, nil
+	return reply, nil
 }
 
 // hold keeps an ask open until it is decided, through an outage too. Each
@@ -103,7 +129,7 @@ func (c *Client) withdraw(ctx context.Context, id protocol.IntentID) (protocol.D
 // Query returns what the policy would say of a call, or of a value on a
 // surface. It asks nobody and logs no intent.
 func (c *Client) Query(ctx context.Context, q protocol.Query) (protocol.Ruling, error) {
-	call, err := c.begin(protocol.VerbQuery, q)
+	call, err := c.begin(protocol.VerbQuery, q, Extras{})
 	if err != nil {
 		return protocol.Ruling{}, err
 	}

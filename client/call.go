@@ -23,15 +23,22 @@ type request struct {
 	request  protocol.Request
 	// binds says that the answer may let the call run, so that a checkpoint must be real.
 	binds bool
+	// typed returns the prompts that request.Prompts offers.
+	typed func() []protocol.Prompt
 }
 
-func (c *Client) begin(verb protocol.Verb, q protocol.Query) (*request, error) {
+func (c *Client) begin(verb protocol.Verb, q protocol.Query, extras Extras) (*request, error) {
 	var err error
 	if q.Input, err = shorten(q.Tool, q.Input); err != nil {
 		return nil, err
 	}
 	q.Parent = parentOf(q.Session, q.Parent)
 	k := &request{client: c, exchange: c.conn.Begin(verb), request: protocol.Request{Query: q}, binds: verb == protocol.VerbIntent && !q.Observe}
+	if k.request.Notice, k.typed = extras.Notice, extras.Typed; k.typed != nil {
+		offered := extras.Prompted
+		offered.Parent = parentOf(offered.Session, offered.Parent)
+		k.request.Prompts = &offered
+	}
 	if err := k.refresh(); err != nil {
 		k.exchange.Close()
 		return nil, err
@@ -78,10 +85,14 @@ func (k *request) supply(need protocol.Need) error {
 
 // answer returns the first reply that is not a Need, supplying what each asks.
 func answer[T any](ctx context.Context, k *request, deadline time.Time) (protocol.Reply[T], error) {
-	for range protocol.MaxNeedRounds + 1 {
+	for rounds := 0; rounds <= protocol.MaxNeedRounds; rounds++ {
 		reply, _, err := transport.Await[T](ctx, k.exchange, deadline)
 		if err != nil || reply.Need == nil {
 			return reply, err
+		}
+		if wanted, offered := reply.Need.Prompts, k.request.Prompts; wanted != nil && offered != nil {
+			_ = k.client.tell(ctx, *offered, k.typed(), wanted.Latest) // without them a link allows less
+			k.request.Prompts, rounds = nil, rounds-1
 		}
 		if need := reply.Need.Checkpoint; need != nil {
 			k.request.Facts.Checkpoint = new(k.checkpoint(ctx, *need))

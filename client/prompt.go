@@ -17,8 +17,13 @@ func (c *Client) Prompt(ctx context.Context, session, parent protocol.SessionID,
 	if err != nil || !reply.Wanted {
 		return err
 	}
-	prompts := typed()
-	held := slices.IndexFunc(prompts, func(p protocol.Prompt) bool { return p.ID != "" && p.ID == reply.Latest })
+	return c.tell(ctx, request.SessionRequest, typed(), reply.Latest)
+}
+
+// tell sends the prompts that follow the latest which the authority holds.
+func (c *Client) tell(ctx context.Context, session protocol.SessionRequest, prompts []protocol.Prompt, latest string) error {
+	request := protocol.PromptRequest{SessionRequest: session}
+	held := slices.IndexFunc(prompts, func(p protocol.Prompt) bool { return p.ID != "" && p.ID == latest })
 	for _, request.Prompt = range prompts[max(held+1, len(prompts)-protocol.MaxPrompts):] {
 		// It is cut here only to fit a request. The authority masks it before it shortens it.
 		const end = 128 << 10

@@ -6,14 +6,22 @@ import "time"
 type Request struct {
 	Query
 	Facts *Facts `json:"facts"`
+
+	// Prompts and Notice save an intent's sender a request each. Prompts is the question
+	// of VerbPrompt, which is answered by a Need if prompts are wanted. Notice asks for
+	// the session's Notice beside a decision that is made at once.
+	Prompts *SessionRequest `json:"prompts,omitempty"`
+	Notice  bool            `json:"notice,omitempty"`
 }
 
-// Reply is the body of every reply. Exactly one field is set.
+// Reply is the body of every reply. Exactly one field is set, apart from Notice.
 type Reply[T any] struct {
 	Result  *T       `json:"result,omitempty"`
 	Need    *Need    `json:"need,omitempty"`
 	Pending *Pending `json:"pending,omitempty"`
 	Error   *Error   `json:"error,omitempty"`
+	// Notice may come with Result, if the Request asked for it.
+	Notice *Notice `json:"notice,omitempty"`
 }
 
 // Done is the result of a request that has nothing to tell but its success.

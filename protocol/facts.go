@@ -117,6 +117,8 @@ type Need struct {
 	Globs    []string `json:"globs,omitempty"`
 	Searches []Search `json:"searches,omitempty"`
 	Policies []Digest `json:"policies,omitempty"`
+	// Prompts answers Request.Prompts. The client tells them, and leaves that out.
+	Prompts *PromptsWanted `json:"prompts,omitempty"`
 	// Checkpoint comes last, when all else is known.
 	Checkpoint *CheckpointNeed `json:"checkpoint,omitempty"`
 }

@@ -16,6 +16,8 @@ import (
 type Asker struct {
 	ReplyTo string
 	Body    []byte
+	// Notice, if set, is the session whose notice is to come with a decision that is made at once.
+	Notice *protocol.SessionRequest
 }
 
 // Decide has an intent decided. If that leaves an open ask, it returns Pending,
@@ -33,6 +35,11 @@ func (d *Desk) Decide(by protocol.Principal, call *decide.ExaminedIntent, asker 
 			} else {
 				decided, _ := s.Decided.Find(call.ID())
 				reply.Result = &decided.Decision
+			}
+			if reply.Result != nil && asker.Notice != nil {
+				if text, err := d.decider.Notice(s, s.Principals[by], *asker.Notice, now); err == nil {
+					reply.Notice = &protocol.Notice{Text: text}
+				}
 			}
 			return nil
 		},

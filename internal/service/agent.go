@@ -19,6 +19,14 @@ func (s *service) intent(r *request) ([]byte, error) {
 		return encode(protocol.Reply[protocol.Decision]{Pending: pending})
 	}
 	return judged(s, r, decide.CheckIntent, func(policy *projection.Policy, body *protocol.Request) (protocol.Reply[protocol.Decision], error) {
+		if body.Prompts != nil { // before the call is judged, so that a link that is asked about it has them
+			if prompts, _ := s.desk.Prompt(r.by, protocol.PromptRequest{SessionRequest: *body.Prompts}); prompts.Wanted { // without them a link allows less
+				return protocol.Reply[protocol.Decision]{Need: &protocol.Need{Prompts: &prompts}}, nil
+			}
+		}
+		if body.Notice {
+			asker.Notice = &protocol.SessionRequest{Session: body.Session, Parent: body.Parent}
+		}
 		call, err := s.decider.Examine(policy, r.by, body)
 		if err != nil {
 			return protocol.Reply[protocol.Decision]{}, err

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/agent-authority/authority/client"
@@ -31,28 +32,50 @@ func consult(ctx context.Context, e hosts.Event, stallLimit time.Duration) hosts
 		e.Base.Root = facts.Root(e.StartDir)
 	}
 
-	tellPrompts(ctx, c, e)
-	notice := make(chan string, 1)
-	go func() { notice <- fetchNotice(ctx, c, e) }()
 	var result hosts.Result
 	if e.Gate {
-		result.Decision, result.Command = gate(ctx, c, e)
-	} else if e.Report != "" {
-		_ = c.Report(ctx, protocol.Report{Kind: e.Report, Intent: e.Base}) // the host could do nothing about it
+		result = gate(ctx, c, e)
+	} else {
+		result.Notice = inform(ctx, c, e)
 	}
-	result.Notice = <-notice
+	if result.Notice != "" && e.Transcript != "" && endsWithNotice(e.Transcript, result.Notice) {
+		result.Notice = "" // the model has lately been given it
+	}
 	return result
 }
 
-// judge returns the strictest decision of an event's calls.
-func judge(ctx context.Context, c *client.Client, e hosts.Event) protocol.Decision {
-	var strictest, last protocol.Decision
+// inform tells the authority of an event that is no gate, and returns the yolo notice.
+// The host could do nothing about an error.
+func inform(ctx context.Context, c *client.Client, e hosts.Event) string {
+	if typed := typed(e); typed != nil {
+		_ = c.Prompt(ctx, e.Prompts.Session, e.Prompts.Parent, typed)
+	}
+	var notice string
+	var asking sync.WaitGroup
+	if e.Notice {
+		asking.Go(func() { notice, _ = c.Notice(ctx, e.Base.Session, e.Base.Parent) })
+	}
+	if e.Report != "" {
+		_ = c.Report(ctx, protocol.Report{Kind: e.Report, Intent: e.Base})
+	}
+	asking.Wait()
+	return notice
+}
+
+// judge returns the strictest decision of an event's calls, and the yolo notice. That
+// and the user's prompts go with the first call.
+func judge(ctx context.Context, c *client.Client, e hosts.Event) (strictest protocol.Decision, notice string) {
+	var last protocol.Decision
+	extras := client.Extras{Notice: e.Notice, Typed: typed(e), Prompted: protocol.SessionRequest{Session: e.Prompts.Session, Parent: e.Prompts.Parent}}
 	for i, call := range e.Calls {
 		in := e.Intent(call)
 		if call.Aspect && !needsAsking(ctx, c, in, last) {
 			continue
 		}
-		if last = c.Ask(ctx, in); i == 0 || last.Result < strictest.Result {
+		if i == 0 {
+			last, notice = c.AskWith(ctx, in, extras)
+			strictest = last
+		} else if last = c.Ask(ctx, in); last.Result < strictest.Result {
 			strictest = last
 		}
 		if last.Result == protocol.Deny && last.Resolution != protocol.Observed {
@@ -62,7 +85,7 @@ func judge(ctx context.Context, c *client.Client, e hosts.Event) protocol.Decisi
 	if strictest.Resolution == protocol.Cancelled && ctx.Err() != nil {
 		strictest.Reason = "Authority did not allow this call: " + context.Cause(ctx).Error() + "."
 	}
-	return strictest
+	return strictest, notice
 }
 
 // needsAsking spares the log a second entry for one call, and a person a second
@@ -75,18 +98,6 @@ func needsAsking(ctx context.Context, c *client.Client, aspect protocol.Intent, 
 	byPerson := whole.Resolution == protocol.UserApproved || whole.Resolution == protocol.UserApprovedForSession ||
 		whole.Resolution == protocol.HostPrompt
 	return ruling.Action == protocol.Ask && !byPerson
-}
-
-// fetchNotice returns the yolo notice, unless the model has lately been given it.
-func fetchNotice(ctx context.Context, c *client.Client, e hosts.Event) string {
-	if !e.Notice {
-		return ""
-	}
-	text, err := c.Notice(ctx, e.Base.Session, e.Base.Parent)
-	if err != nil || text == "" || e.Transcript != "" && endsWithNotice(e.Transcript, text) {
-		return ""
-	}
-	return text
 }
 
 // endsWithNotice searches the last part of a transcript in JSON. A notice from

@@ -1,13 +1,11 @@
 package hook
 
 import (
-	"context"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/agent-authority/authority/client"
 	"github.com/agent-authority/authority/internal/agent/hosts"
 	"github.com/agent-authority/authority/protocol"
 )
@@ -23,19 +21,17 @@ type process struct {
 	args, env []string
 }
 
-// tellPrompts passes on the user's prompts. It comes before a call is judged, so that a
-// link that is asked about the call has them.
-func tellPrompts(ctx context.Context, c *client.Client, e hosts.Event) {
-	p := e.Prompts
-	if p.Typed == nil || e.Base.Observe {
-		return
+// typed returns the way to the user's prompts, or nil if the event has none to pass on.
+func typed(e hosts.Event) func() []protocol.Prompt {
+	if e.Prompts.Typed == nil || e.Base.Observe {
+		return nil
 	}
-	_ = c.Prompt(ctx, p.Session, p.Parent, func() []protocol.Prompt { // without them a link allows less
+	return func() []protocol.Prompt {
 		if startedByAgent() {
 			return nil
 		}
-		return p.Typed()
-	})
+		return e.Prompts.Typed()
+	}
 }
 
 // startedByAgent reports whether the hook's host may have been started by an agent, which
