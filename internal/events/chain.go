@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/agent-authority/authority/internal/base/jsonout"
@@ -59,17 +60,17 @@ func Seal(prev Head, id ID, now time.Time, d Draft) (Verified, error) {
 		Subject: d.Subject, Ignorable: vocabulary[d.Data.Type()].ignorable,
 	}}
 
-	envelope, err := jsonout.Unescaped(e.Envelope)
+	const usualLine = 1024
+	line, err := jsonout.AppendUnescaped(make([]byte, 0, usualLine), &e.Envelope)
 	if err != nil {
 		return Verified{}, fmt.Errorf("encoding the envelope of %s: %w", e.Type, err)
 	}
-	data, err := jsonout.Unescaped(d.Data)
-	if err != nil {
+	envelopeEnd := len(line) - len("}")
+	if line, err = jsonout.AppendUnescaped(append(line[:envelopeEnd], dataKey...), d.Data); err != nil {
 		return Verified{}, fmt.Errorf("encoding the data of %s: %w", e.Type, err)
 	}
-	envelope = bytes.TrimSuffix(envelope, []byte("}"))
-	e.Hash = chain(prev.Hash, envelope, data)
-	e.Line = fmt.Appendf(nil, "%s%s%s%s%x%s", envelope, dataKey, data, hashKey, e.Hash[:], lineEnd)
+	e.Hash = chain(prev.Hash, line[:envelopeEnd], line[envelopeEnd+len(dataKey):])
+	e.Line = slices.Clip(append(hex.AppendEncode(append(line, hashKey...), e.Hash[:]), lineEnd...))
 	return Verified{Event: e}, nil
 }
 

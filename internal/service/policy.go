@@ -35,6 +35,10 @@ const (
 type policyWatch struct {
 	// clock is the one that dates files.
 	clock func() time.Time
+	// files is where the policy lies, and settingsFile the settings.
+	located      sync.Once
+	files        policyfiles.Locations
+	settingsFile string
 
 	mu sync.Mutex
 	// stamp is the zero value when the files must be read whatever they look like.
@@ -55,8 +59,10 @@ type stamp struct {
 }
 
 func (s *service) stamp() stamp {
-	st := stamp{policy: policyfiles.Locate(s.Home).Stamp(), taken: true}
-	if info, err := os.Stat(s.Home.Settings()); err == nil {
+	w := &s.policy
+	w.located.Do(func() { w.files, w.settingsFile = policyfiles.Locate(s.Home), s.Home.Settings() })
+	st := stamp{policy: w.files.Stamp(), taken: true}
+	if info, err := os.Stat(w.settingsFile); err == nil {
 		st.settingsTime, st.settingsSize = info.ModTime(), info.Size()
 	}
 	return st

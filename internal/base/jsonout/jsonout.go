@@ -38,9 +38,12 @@ func Quote(text string) string {
 
 // Unescaped is Marshal without Escape, for bytes that are stored, hashed or sent
 // to a program, and never shown.
-func Unescaped[T any](value T) ([]byte, error) {
-	var out bytes.Buffer
-	enc := json.NewEncoder(&out)
+func Unescaped[T any](value T) ([]byte, error) { return AppendUnescaped(nil, value) }
+
+// AppendUnescaped appends to text what Unescaped returns.
+func AppendUnescaped[T any](text []byte, value T) ([]byte, error) {
+	out := bytes.NewBuffer(text)
+	enc := json.NewEncoder(out)
 	enc.SetEscapeHTML(false)
 	err := enc.Encode(value)
 	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
