@@ -9,7 +9,9 @@ package client
 
 import (
 	"context"
+	"encoding/json"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/agent-authority/authority/internal/conn/checkpoint"
@@ -78,6 +80,7 @@ func ConnectContext(ctx context.Context, opts ...Option) (*Client, error) {
 	for _, opt := range opts {
 		opt(&o)
 	}
+	go learnTypes()
 	conn, err := transport.Dial(ctx, o.credentials, o.stallLimit)
 	if err != nil {
 		return nil, err
@@ -85,6 +88,14 @@ func ConnectContext(ctx context.Context, opts ...Option) (*Client, error) {
 	conn.RenewOperator(ctx)
 	return &Client{conn: conn, hostDirs: o.hostDirs, linked: o.linked}, nil
 }
+
+// learnTypes has encoding/json study an intent and its reply, which it does at their first
+// use. That costs a program that asks once more than the rest of its asking, and can
+// be done while it connects.
+var learnTypes = sync.OnceFunc(func() {
+	_, _ = json.Marshal(protocol.Request{})
+	_ = json.Unmarshal([]byte("{}"), &protocol.Reply[protocol.Decision]{})
+})
 
 // Close ends the connection, and with it any ask that is still open.
 func (c *Client) Close() { c.conn.Close() }
