@@ -34,16 +34,28 @@ type commit struct {
 
 func (c *commit) full() bool { return c.bytes >= fullCommit || len(c.steps) >= maxSteps }
 
-// writer fills one commit while the one before it is being synced. There is no
-// timer: a commit is sent as soon as the way is free. Only one is ever on its way,
-// since a second would be behind a fence that the first may not reach.
+// writer fills one commit while the one before it is being synced. Only one is ever
+// on its way, since a second would be behind a fence that the first may not reach.
 type writer struct {
 	*Ledger
-	ctx context.Context
-	// sent is the commit on its way, if any, and acks has the result of its append.
-	sent *commit
-	acks chan error
-	next commit
+	// sent is the commit on its way, if any. Its events go to appends, and the
+	// result comes from acks.
+	sent    *commit
+	appends chan []events.Verified
+	acks    chan error
+	next    commit
+	pace    pace
+}
+
+// newWriter returns a writer whose appends the caller must close.
+func (l *Ledger) newWriter(ctx context.Context) *writer {
+	w := &writer{Ledger: l, appends: make(chan []events.Verified, 1), acks: make(chan error, 1)}
+	go func() {
+		for evs := range w.appends {
+			w.acks <- l.append(context.WithoutCancel(ctx), evs)
+		}
+	}()
+	return w
 }
 
 // add takes a step into the next commit.
@@ -62,21 +74,29 @@ func (w *writer) add(p *pending) {
 	c.due = c.due || len(c.events) > 0 || w.config.Shared != nil && p.By != "" && !p.MayLag
 }
 
-// send starts the next commit, with every step that is waiting, if the way is free.
-func (w *writer) send() {
-	for w.sent == nil && w.next.due && !w.next.full() && len(w.steps) > 0 {
-		w.add(<-w.steps)
-	}
+// advance sends the next commit, with every step that is waiting, if its time has come.
+func (w *writer) advance() {
 	if w.sent != nil || len(w.next.steps) == 0 {
 		return
 	}
+	for w.next.due && !w.next.full() && len(w.steps) > 0 {
+		w.add(<-w.steps)
+	}
+	if !w.next.due || w.next.full() || !w.pace.holds(len(w.next.steps)) {
+		w.send()
+	}
+}
+
+// send starts the next commit. The way must be free.
+func (w *writer) send() {
 	c := w.next
 	if w.next = (commit{}); !c.due {
 		w.release(&c) // all that its steps saw is stored
 		return
 	}
 	c.view, w.sent = viewOf(w.state), &c
-	go func() { w.acks <- w.append(w.ctx, c.events) }()
+	w.pace.sent()
+	w.appends <- c.events
 }
 
 // land ends the commit on its way. If it failed, only the log knows the state, and
@@ -90,6 +110,7 @@ func (w *writer) land(err error) {
 		w.next = commit{}
 		return
 	}
+	w.pace.saw(len(c.steps) + len(w.next.steps))
 	if len(c.events) > 0 {
 		w.show(c.view)
 	}

@@ -30,7 +30,8 @@ func (l *Ledger) write(ctx context.Context) bool {
 	if l.config.Shared != nil {
 		check = time.Tick(followEvery)
 	}
-	w := &writer{Ledger: l, ctx: context.WithoutCancel(ctx), acks: make(chan error, 1)}
+	w := l.newWriter(ctx)
+	defer close(w.appends)
 	for l.state != nil {
 		steps := l.steps
 		if w.next.full() {
@@ -52,8 +53,9 @@ func (l *Ledger) write(ctx context.Context) bool {
 			w.add(p)
 		case err := <-w.acks:
 			w.land(err)
+		case <-w.pace.over:
 		}
-		w.send()
+		w.advance()
 	}
 	return true
 }

@@ -105,10 +105,15 @@ var buffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
 func pump(dst, src net.Conn) error {
 	buffer := buffers.Get().(*[32 << 10]byte)
 	defer buffers.Put(buffer)
+	var renewed time.Time
 	for {
 		n, readErr := src.Read(buffer[:])
 		if n > 0 {
-			_ = dst.SetWriteDeadline(time.Now().Add(waitLimit)) // if dst is closed, Write says so
+			// Each new deadline costs a timer, so one serves for a moment.
+			if now := time.Now(); now.Sub(renewed) > waitLimit/100 {
+				renewed = now
+				_ = dst.SetWriteDeadline(now.Add(waitLimit)) // if dst is closed, Write says so
+			}
 			if _, err := dst.Write(buffer[:n]); err != nil {
 				return err
 			}
