@@ -35,17 +35,23 @@ func serving(b *testing.B, args ...string) *testbed.Bed {
 // bare is a running responder, and the program that sends it one request.
 type bare struct{ dir, request string }
 
-func startBare(b *testing.B) bare {
-	dir, err := os.MkdirTemp("", "baseline") // short enough for a socket
+// build returns a new folder that holds these programs.
+func build(b *testing.B, programs ...string) string {
+	dir, err := os.MkdirTemp("", "bench") // short enough for a socket
 	if err != nil {
 		b.Fatal(err)
 	}
 	b.Cleanup(func() { os.RemoveAll(dir) })
-	build := exec.Command("go", "build", "-o", dir+"/", "./baseline/request", "./baseline/responder")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if out, err := build.CombinedOutput(); err != nil {
+	cmd := exec.Command("go", append([]string{"build", "-o", dir + "/"}, programs...)...)
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := cmd.CombinedOutput(); err != nil {
 		b.Fatalf("%v: %s", err, out)
 	}
+	return dir
+}
+
+func startBare(b *testing.B) bare {
+	dir := build(b, "./baseline/request", "./baseline/responder")
 	testbed.Start(b, exec.Command(dir+"/responder", dir)).Line()
 	return bare{dir, dir + "/request"}
 }

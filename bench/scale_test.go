@@ -1,14 +1,9 @@
 package bench
 
 import (
-	"fmt"
-	"io"
-	"net/http"
 	"os"
-	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/oklog/ulid/v2"
 
@@ -79,52 +74,4 @@ func BenchmarkStart(b *testing.B) {
 	}
 	full := start()
 	report(b, map[string]float64{"start-ms": clean, "after-kill-ms": crashed, "full-replay-ms": full, "x-full": clean / full})
-}
-
-// BenchmarkMemory reads the service's memory as it goes from 100,000 to 1,000,000
-// decisions in 10,000 sessions: the whole process at full speed, and the live heap
-// once the rush is over.
-func BenchmarkMemory(b *testing.B) {
-	bed := testbed.New(b)
-	url := bed.Serve("--metrics-listen", "127.0.0.1:0").Metrics
-	asks, made := askers(bed), 0
-	figures := map[string]float64{}
-	for _, total := range []int{100_000, 500_000, 1_000_000} {
-		together(asks, total-made)()
-		made = total
-		figures[fmt.Sprintf("MB-resident@%dk", total/1000)] = metric(b, url, "process_resident_memory_bytes") / 1e6
-		figures[fmt.Sprintf("MB-kept@%dk", total/1000)] = keptHeap(b, url) / 1e6
-	}
-	figures["store-MB"] = metric(b, url, "authority_store_bytes") / 1e6
-	report(b, figures)
-}
-
-// keptHeap returns the live heap of a service that has gone idle. An idle Go
-// program collects every two minutes, long after JetStream has dropped its caches,
-// and sets its next goal at twice what was live.
-func keptHeap(b *testing.B, url string) float64 {
-	const cachesGone = 30 * time.Second
-	calm := float64(time.Now().Add(cachesGone).Unix())
-	poll := time.NewTicker(time.Second)
-	defer poll.Stop()
-	for metric(b, url, "go_memstats_last_gc_time_seconds") < calm {
-		<-poll.C
-	}
-	return metric(b, url, "go_memstats_next_gc_bytes") / 2
-}
-
-func metric(b *testing.B, url, name string) float64 {
-	response, err := http.Get(url + "/metrics")
-	if err != nil {
-		b.Fatal(err)
-	}
-	defer response.Body.Close()
-	text, _ := io.ReadAll(response.Body)
-	_, rest, _ := strings.Cut(string(text), "\n"+name+" ")
-	number, _, _ := strings.Cut(rest, "\n")
-	value, err := strconv.ParseFloat(number, 64)
-	if err != nil {
-		b.Fatalf("%s: %v", name, err)
-	}
-	return value
 }
