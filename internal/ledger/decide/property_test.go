@@ -64,7 +64,7 @@ func pointers[T any](items []T) (out []*T) {
 }
 
 // dump writes out all of a state, so that two can be compared.
-func dump(t *testing.T, s *projection.State) string {
+func dump(t testing.TB, s *projection.State) string {
 	t.Helper()
 	text, err := json.MarshalIndent(s, "", " ")
 	if err != nil {
