@@ -1,6 +1,7 @@
 package creds
 
 import (
+	"crypto/ed25519"
 	"crypto/sha256"
 	"crypto/tls"
 	"encoding/pem"
@@ -33,7 +34,7 @@ func (f File) Connect(timeout time.Duration, extra ...nats.Option) (*nats.Conn, 
 	opts := nats.GetDefaultOptions()
 	opts.Timeout = timeout
 	opts.Nkey = public
-	opts.SignatureCB = func(nonce []byte) ([]byte, error) { return sign(key, nonce), nil }
+	opts.SignatureCB = func(nonce []byte) ([]byte, error) { return ed25519.Sign(key, nonce), nil }
 	opts.InboxPrefix = f.Realm.Inbox(f.Name)
 	opts.IgnoreDiscoveredServers = true
 	opts.NoRandomize = true
