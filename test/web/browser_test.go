@@ -174,13 +174,13 @@ func (p *tab) work(name string, gesture func(x, y float64)) {
 	p.t.Helper()
 	testbed.Eventually(p.t, "a click lands on "+name, func() bool {
 		at := evaluate[[]float64](p, `((b) => {
-			if (!b || b.disabled) return [];
+			if (!b || b.ariaDisabled === "true") return [];
 			b.scrollIntoView({block: "nearest"});
 			window.landed = false;
 			window.aim?.abort();
 			window.aim = new AbortController();
 			let held = false;
-			new MutationObserver(() => (held = true)).observe(b, {attributeFilter: ["disabled"]});
+			new MutationObserver(() => (held = true)).observe(b, {attributeFilter: ["aria-disabled"]});
 			document.addEventListener("click", (click) => {
 				window.landed = !held && click.composedPath().includes(b);
 				if (window.landed) return;

@@ -125,6 +125,13 @@ func TestAnErasedCallLeavesAnOpenPage(t *testing.T) {
 	call := s.Ask(s.Bash("s", "ls plumword"))
 	inbox := s.page()
 	history := inbox.beside(s.origin)
+	history.sees("plumword")
+	// A page may hear of the erasure's own event first, and then the log is as long as it was.
+	evaluate[chromedp.Void](history, `import("/page/state.js").then(({state}) => {
+		let latest = state.standing;
+		const get = () => ({...latest, log: {...latest.log, through: latest.log.ready ? 1 : 0}});
+		Object.defineProperty(state, "standing", {get, set: (standing) => (latest = standing)});
+	})`)
 	history.press("Timeline")
 	history.counts(2)
 	s.Run("audit", "erase", string(call.ID), "--yes")

@@ -81,12 +81,18 @@ func TestDenyingWithAReasonByKeyboard(t *testing.T) {
 	s := newSite(t)
 	p := s.page()
 	shim := s.Asking(s.Bash("s1", "git push origin main"))
-	p.until(p.control("Deny") + "?.disabled === false")
-	testbed.Eventually(t, "Tab reaches the reason", func() bool {
+	p.until(p.control("Deny") + `?.ariaDisabled === "false"`)
+	grant := "document.activeElement === " + p.control("Allow and grant…")
+	testbed.Eventually(t, "Tab reaches the grant", func() bool {
 		p.do(chromedp.KeyEvent(kb.Tab))
-		return evaluate[bool](p, `document.activeElement.matches("article input")`)
+		return evaluate[bool](p, grant)
 	})
-	p.do(chromedp.KeyEvent("open a pull request"))
+	p.work("Allow and grant…", func(_, _ float64) { p.do(chromedp.KeyEvent(kb.Enter)) })
+	p.do(chromedp.KeyEvent(kb.Escape))
+	// The buttons are off for a moment, through which the focus stays.
+	p.until(`!document.querySelector("dialog") && ` + p.control("Deny") + `.ariaDisabled === "false"`)
+	p.until(grant)
+	p.do(chromedp.KeyEvent(kb.Tab + "open a pull request"))
 	p.work("Deny", func(_, _ float64) { p.do(chromedp.KeyEvent(kb.Enter)) })
 	if d := wantEnd(t, shim, protocol.UserDenied); !strings.Contains(d.Reason, "open a pull request") {
 		t.Errorf("got %+v", d)
@@ -142,7 +148,7 @@ func TestANewAskMovesNothingAndAHastyTapAnswersNothing(t *testing.T) {
 		for (const b of document.querySelectorAll("article button")) { b.click(); window.taps++; }
 	}).observe(document.getElementById("reading"), {childList: true});`+stillClock)
 	first := s.Asking(s.Bash("s1", "make first"))
-	p.until(p.control("Allow once") + "?.disabled === false")
+	p.until(p.control("Allow once") + `?.ariaDisabled === "false"`)
 	place := "JSON.stringify(" + p.control("Allow once") + ".getBoundingClientRect())"
 	before := evaluate[string](p, place)
 
@@ -262,7 +268,15 @@ func TestThePageRecoversFromRestarts(t *testing.T) {
 
 	s.Server.Kill()
 	p.sees("The authority is away")
-	p.until(p.control("Allow once") + ".disabled")
+	p.until(p.control("Allow once") + `.ariaDisabled === "true"`)
+	if evaluate[bool](p, `((form) => {
+		let sent = false;
+		form.addEventListener("submit", () => (sent = true));
+		form.querySelector(".danger").click();
+		return sent;
+	})(document.querySelector("article form"))`) {
+		t.Error("a button that is off still works")
+	}
 	s.Serve()
 	p.stopsSeeing("is away")
 

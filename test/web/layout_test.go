@@ -86,7 +86,7 @@ func (p *tab) fits(name string) {
 		p.until(fmt.Sprintf(`innerWidth === %d && [document.documentElement, ...document.querySelectorAll("header, dialog")]
 			.every((box) => box.scrollWidth <= box.clientWidth)`, size[0]))
 		if folder := os.Getenv("AUTHORITY_TEST_PICTURES"); folder != "" {
-			p.until(`!document.querySelector("button.primary:disabled")`)
+			p.until(`!document.querySelector("button.primary[aria-disabled=true]")`)
 			p.photograph(filepath.Join(folder, fmt.Sprintf("%s-%d", name, size[0])))
 		}
 	}

@@ -47,6 +47,9 @@ func TestArmingAndDisarming(t *testing.T) {
 	evaluate[chromedp.Void](p, `import("/page/state.js").then(({state}) => { Object.defineProperty(state, "skewMS", {get: () => 7200000, set() {}}); })`)
 	p.sees("its time was up")
 	p.until(`!` + p.showing("Yolo is on") + ` && document.getElementById("armed").hidden`)
+	p.press("Inbox")
+	p.press("npm install")
+	p.sees("The log cannot be read while this page is offline")
 }
 
 func TestADoubleClickRevokesOneGrantAndItsTwinIsNamed(t *testing.T) {
@@ -65,7 +68,7 @@ func TestADoubleClickRevokesOneGrantAndItsTwinIsNamed(t *testing.T) {
 	}).observe(document.querySelector(".grants"), {childList: true});`+stillClock)
 	p.press("Revoke")
 	p.sees(`Revoked one grant, but another still allows bash "make *" for session s1`)
-	p.until(`window.second?.disabled === false`)
+	p.until(`window.second?.ariaDisabled === "false"`)
 	grants := testbed.Parse[[]admin.Grant](t, s.Run("grants", "--json"))
 	if len(grants) != 2 {
 		t.Fatalf("got %+v", grants)

@@ -34,6 +34,14 @@ export async function send(path, init) {
 /** @param {string} path @param {AbortSignal} [signal] */
 export const get = async (path, signal) => (await send(path, { signal })).json();
 
+/** Gets what the server must ask the authority for, and gives up in an outage. @param {string} path */
+export async function read(path) {
+  const { signal } = outage;
+  return get(path, signal).catch((error) => {
+    throw signal.aborted ? new Error("the log cannot be read while this page is offline.") : error;
+  });
+}
+
 /** @param {string} path @param {object} [body] @param {(AbortSignal|undefined)[]} stops */
 export async function post(path, body = {}, ...stops) {
   const signal = AbortSignal.any([AbortSignal.timeout(replyMS), ...stops.filter((stop) => stop !== undefined)]);

@@ -2,7 +2,7 @@
 
 import { messageOf } from "./api.js";
 import { openForm } from "./dialog.js";
-import { button, h, update } from "./dom.js";
+import { button, disable, h, update } from "./dom.js";
 import { effectRows } from "./effects.js";
 import { openGrant } from "./grant.js";
 import { Lines } from "./lines.js";
@@ -81,8 +81,9 @@ export class Ask {
 
   #enable() {
     const off = !this.#pace.ready || !isLive() || this.#answer.isSending || this.#answer.isClosed;
-    this.#allow.disabled = this.#deny.disabled = off;
-    this.#grant.disabled = off || this.card.suggested.length === 0;
+    disable(this.#allow, off);
+    disable(this.#deny, off);
+    disable(this.#grant, off || this.card.suggested.length === 0);
     this.#grant.title = this.card.suggested.length === 0 ? "No grant can cover this call." : "";
   }
 
@@ -109,7 +110,7 @@ export class Ask {
 
   /** @param {import("./types.js").Choice} choice @param {AbortSignal} [cancelled] */
   #send(choice, cancelled) {
-    if (!this.#dialog?.open) this.heading.focus({ preventScroll: true }); // a disabled button would drop the focus
+    if (!this.#dialog?.open) this.heading.focus({ preventScroll: true }); // in the reason, it would pin the ask
     return this.#answer.send(choice, cancelled);
   }
 }

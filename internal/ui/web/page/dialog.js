@@ -1,7 +1,7 @@
 // Modal dialogs. One is in the document only while it is open.
 
-import { get, messageOf } from "./api.js";
-import { button, h } from "./dom.js";
+import { messageOf, read } from "./api.js";
+import { button, disable, h } from "./dom.js";
 import { say } from "./notice.js";
 import { Pace } from "./pace.js";
 
@@ -24,7 +24,7 @@ export async function openReading(title, path, tell) {
   const story = h("div", { class: "story", "aria-live": "polite" }, h("p", { class: "hint" }, "Reading the log…"));
   openDialog(title, story).classList.add("broad");
   try {
-    story.replaceChildren(tell(await get(path)));
+    story.replaceChildren(tell(await read(path)));
   } catch (error) {
     story.replaceChildren(h("p", { class: "fault" }, messageOf(error)));
   }
@@ -42,14 +42,15 @@ export function openForm(title, action, submit, ...children) {
   const fault = h("p", { class: "fault", role: "alert" });
   const form = h("form", {}, children, fault, h("div", { class: "buttons" }, button("Cancel", () => dialog.close()), confirm));
   const dialog = openDialog(title, form);
-  const pace = new Pace(form, () => (confirm.disabled = !pace.ready));
+  const pace = new Pace(form, () => disable(confirm, !pace.ready));
   const closed = new AbortController();
   dialog.addEventListener("close", () => closed.abort());
   pace.hold();
   form.onsubmit = async (event) => {
     event.preventDefault();
     if (!pace.deliberate()) return;
-    [confirm.disabled, confirm.textContent] = [true, "Sending…"];
+    disable(confirm, true);
+    confirm.textContent = "Sending…";
     try {
       await submit(closed.signal);
       dialog.close();

@@ -46,6 +46,21 @@ export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(
 /** @param {string} label @param {(event: MouseEvent) => unknown} onclick @param {Attributes} [attributes] */
 export const button = (label, onclick, attributes = {}) => h("button", { type: "button", onclick, ...attributes }, label);
 
+/**
+ * Buttons are often off for a moment, and the disabled attribute would take the focus from one each time.
+ * @param {HTMLElement} control @param {boolean} off
+ */
+export function disable(control, off) {
+  if (control.ariaDisabled !== String(off)) control.ariaDisabled = String(off);
+}
+
+// Enter in a form's field is a click on its button too.
+addEventListener("click", (click) => {
+  if (!(click.target instanceof Element && click.target.closest("[aria-disabled=true]"))) return;
+  click.preventDefault();
+  click.stopImmediatePropagation();
+}, true);
+
 /** A field for text that a phone must not correct. @param {Attributes} attributes */
 export const field = (attributes) =>
   h("input", { type: "text", autocapitalize: "off", autocomplete: "off", autocorrect: "off", spellcheck: "false", ...attributes });

@@ -17,7 +17,7 @@ let loading = false;
 /** Call it while the sessions are shown. */
 export function drawEnded() {
   // A session that is opened again has not ended.
-  const wanted = `${limit} ${state.standing?.log.closings} ${state.rights.sessions.length}`;
+  const wanted = `${limit} ${state.standing?.log.reading} ${state.standing?.log.closings} ${state.rights.sessions.length}`;
   if (state.standing?.log.ready && !loading && wanted !== loadedFor) load(wanted);
   update(byId("ended"),
     fault && h("p", { class: "fault", role: "alert" }, fault),

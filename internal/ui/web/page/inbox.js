@@ -92,7 +92,7 @@ const endingOf = (id) => state.queue.ended[id] ?? state.standing?.recent.find((e
 function turnTo(id) {
   const area = byId("reading");
   const replaces = reading !== undefined;
-  // A dialog that closes cannot give the focus back to a disabled button.
+  // A dialog that was opened from another has nowhere to give the focus back to.
   const focused = area.contains(document.activeElement) || (replaces && document.activeElement === document.body);
   const card = state.cards.get(id);
   reading = card && new Ask(card, answerTo(card), drawInbox);

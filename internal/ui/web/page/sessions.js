@@ -90,7 +90,7 @@ function control(label, subject, act) {
     pace.hold();
     act().catch((error) => say("caution", messageOf(error)));
   };
-  return isOperator() && button(label, onclick, { class: "small", "aria-label": `${label} ${subject}`, disabled: !isLive() || !pace.ready });
+  return isOperator() && button(label, onclick, { class: "small", "aria-label": `${label} ${subject}`, "aria-disabled": String(!isLive() || !pace.ready) });
 }
 
 /** @param {Session} session */

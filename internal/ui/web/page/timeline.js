@@ -18,7 +18,7 @@ let result;
 let fault = "";
 /** The start of the bar that is described. */
 let pickedAt = 0;
-let loaded = { through: -1, at: -Infinity };
+let loaded = { of: "", at: -Infinity };
 /** @type {AbortController | undefined} */
 let loading;
 
@@ -38,10 +38,13 @@ function change(changes, turned = []) {
   return load();
 }
 
+/** Names all that the server has read. */
+const logState = () => `${state.standing?.log.reading} ${state.standing?.log.through}`;
+
 async function load() {
   loading?.abort();
   const mine = (loading = new AbortController());
-  const through = state.standing?.log.through ?? 0;
+  const of = logState();
   const { range, since, ...rest } = filters;
   const query = queryOf({
     ...rest, since: since || (range && Math.round(now() - range)), before: pages.at(-1) ?? 0, zone: Intl.DateTimeFormat().resolvedOptions().timeZone,
@@ -54,14 +57,14 @@ async function load() {
     fault = messageOf(error);
   }
   loading = undefined;
-  loaded = { through: fault ? -1 : through, at: performance.now() };
+  loaded = { of: fault ? "" : of, at: performance.now() };
   draw();
 }
 
 /** Call it while the timeline is shown. */
 export function drawTimeline() {
   const age = performance.now() - loaded.at;
-  if (!loading && age > (loaded.through === state.standing?.log.through ? 60_000 : refreshMS)) load();
+  if (!loading && age > (loaded.of === logState() ? 60_000 : refreshMS)) load();
   draw();
 }
 
@@ -76,8 +79,8 @@ function draw() {
     h("p", { class: "hint", role: filters.search ? "status" : undefined }, count(found, "decision"), pages.length > 0 && `, page ${pages.length + 1}`),
     entries.length > 0 ? decisionList(entries) : nothingFound(result.in_range),
     (more || pages.length > 0) && h("div", { class: "buttons", "data-key": "pages" },
-      button("Newer", () => turn(pages.slice(0, -1)), { disabled: pages.length === 0 }),
-      button("Older", () => turn([...pages, entries[entries.length - 1].seq]), { disabled: !more })));
+      button("Newer", () => turn(pages.slice(0, -1)), { "aria-disabled": String(pages.length === 0) }),
+      button("Older", () => turn([...pages, entries[entries.length - 1].seq]), { "aria-disabled": String(!more) })));
 }
 
 function rangeChoice() {

@@ -10,7 +10,7 @@
  * @property {Rights} [rights]
  *
  * @typedef {{name: string, role: "operator"|"auditor", for?: string, away?: string, problems?: string[], log: Progress, recent: Entry[]}} Standing
- * @typedef {{through: number, head: number, ready: boolean, closings: number, problem?: string}} Progress
+ * @typedef {{through: number, head: number, ready: boolean, reading: number, closings: number, problem?: string}} Progress
  * @typedef {{open: {id: string, here: boolean}[], ended: Record<string, Ending>}} Queue
  * @typedef {{resolution: string, words: string}} Ending
  * @typedef {{text: string, permanence: 0|1|2}} Effect It is not known to last, it may, or it does.

@@ -37,6 +37,8 @@ type Progress struct {
 	Head    events.Seq `json:"head"`
 	// Ready says that the reading has reached the end of the log once.
 	Ready bool `json:"ready"`
+	// Reading grows when the log is read from its start. Through may then come to be what it was, with other events.
+	Reading int `json:"reading"`
 	// Closings grows when a session ends.
 	Closings int `json:"closings"`
 	// Problem says why it is held up, or had to start again.
@@ -68,7 +70,7 @@ func New(log Log, reader admin.Principal) *Timeline {
 func (t *Timeline) reset() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.index, t.progress = newIndex(), Progress{}
+	t.index, t.progress = newIndex(), Progress{Reading: t.progress.Reading + 1}
 	if t.reader.Role == protocol.RoleAuditor {
 		t.state = projection.New()
 	}
