@@ -50,6 +50,8 @@ func TestWhatCannotBeUndoneStandsOutAndAnEndedSessionIsSummedUp(t *testing.T) {
 	}
 	s.Write(s.Project+"/notes.txt", "after\n")
 	wantEnd(t, s.Asking(below("terraform destroy")), protocol.ConfirmationUnavailable)
+	s.Run("grant", "deletes", "/opt/data", "--session", "day")
+	wantEnd(t, s.Asking(s.Bash("day", "rm -r /opt/data notes.txt")), protocol.SessionApproved)
 
 	p := s.page()
 	shim := s.Asking(below("git push && npm publish"))
@@ -65,7 +67,15 @@ func TestWhatCannotBeUndoneStandsOutAndAnEndedSessionIsSummedUp(t *testing.T) {
 	p.press("npm install left-pad")
 	p.sees("taken before it: authority undo ")
 	p.sees("not confined")
+	p.sees("installs packages may not be undoable")
 	p.fits("checkpointed")
+	p.press("✕")
+
+	p.press("Timeline")
+	p.fill("#search", "undone grant")
+	p.counts(1)
+	p.press("rm -r /opt/data notes.txt")
+	p.sees("deletes /opt/data, outside the project cannot be undone\ndeletes notes.txt\n")
 	p.press("✕")
 
 	p.press("Sessions")

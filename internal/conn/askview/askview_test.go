@@ -99,24 +99,41 @@ func TestNothingOfAnAgentsIsLeftToBeObeyed(t *testing.T) {
 }
 
 func TestWhatLastsComesFirst(t *testing.T) {
-	outside, inside := protocol.Effect{Kind: protocol.Deletes, Target: "/opt/a"}, protocol.Effect{Kind: protocol.Deletes, Target: "/p/b"}
+	deletes := func(target string) protocol.Effect { return protocol.Effect{Kind: protocol.Deletes, Target: target} }
+	outside, inside, writes := deletes("/opt/a"), deletes("/p/b"), protocol.Effect{Kind: protocol.Writes, Target: "/opt/a"}
 	pushes, drops, loses := protocol.Effect{Kind: protocol.Pushes}, protocol.Effect{Kind: protocol.DropsData}, protocol.Effect{Kind: protocol.LosesWork}
-	lasting := func(kinds ...protocol.EffectKind) protocol.Undo { return protocol.Undo{Lasting: kinds} }
+	inline, stash := protocol.Effect{Kind: protocol.RunsInline}, protocol.Effect{Kind: protocol.LosesWork, Target: "commits"}
+	lasting := func(kinds ...protocol.EffectKind) askview.Stakes {
+		return askview.Stakes{Undo: protocol.Undo{Lasting: kinds}}
+	}
+	saved := askview.Stakes{Checkpointed: true}
 	for want, c := range map[string]struct {
 		effects []protocol.Effect
-		undo    protocol.Undo
+		known   askview.Stakes
 	}{
 		"!destroys stored data, ?pushes to the remote, deletes b": {[]protocol.Effect{inside, pushes, drops}, lasting(protocol.Pushes, protocol.DropsData)},
-		"!deletes /opt/a, outside the project":                    {[]protocol.Effect{outside}, lasting(protocol.Deletes)},
-		"?deletes b, ?deletes /opt/a, outside the project":        {[]protocol.Effect{inside, outside}, lasting(protocol.Deletes)},
-		"discards work":                         {[]protocol.Effect{loses}, protocol.Undo{Reversible: true}},
-		"!destroys stored data, ?discards work": {[]protocol.Effect{loses, drops}, protocol.Undo{}},
+		"!deletes b": {[]protocol.Effect{inside}, lasting(protocol.Deletes)},
+		"!deletes /opt/a, outside the project, ?deletes b": {[]protocol.Effect{inside, outside}, lasting(protocol.Deletes)},
+		"discards work": {[]protocol.Effect{loses}, askview.Stakes{Undo: protocol.Undo{Reversible: true}}},
+
+		// These never waited.
+		"!destroys stored data, ?discards work":               {[]protocol.Effect{loses, drops}, askview.Stakes{}},
+		"?deletes b":                                          {[]protocol.Effect{inside}, askview.Stakes{}},
+		"!deletes /opt/a, outside the project, deletes b":     {[]protocol.Effect{inside, outside}, saved},
+		"!deletes .git, !deletes the project's folder":        {[]protocol.Effect{deletes("/p/.git"), deletes("/p")}, saved},
+		"?deletes /tmp/a, outside the project":                {[]protocol.Effect{deletes("/tmp/a")}, saved},
+		"!discards commits or stashes, ?pushes to the remote": {[]protocol.Effect{pushes, stash}, saved},
+		"?writes /opt/a, outside the project":                 {[]protocol.Effect{writes}, saved},
+		"!writes /opt/a, outside the project":                 {[]protocol.Effect{writes}, askview.Stakes{Held: []protocol.EffectKind{protocol.Writes}}},
+		"?runs code that is not the project's":                {[]protocol.Effect{inline}, saved},
+		"runs code that is not the project's":                 {[]protocol.Effect{inline}, askview.Stakes{Confined: true}},
 	} {
+		c.known.Effects, c.known.Root = c.effects, "/p"
 		var got []string
-		for _, e := range askview.Weigh(c.effects, c.undo, "/p", "/home/me", 5) {
+		for _, e := range c.known.Weigh(5) {
 			got = append(got, []string{"", "?", "!"}[e.Permanence]+e.Text)
 		}
-		if strings.Join(got, ", ") != want {
+		if strings.Join(got, ", ") != want || c.known.Lasts() != (want[0] == '!') {
 			t.Errorf("want %s, got %q", want, got)
 		}
 	}

@@ -3,6 +3,7 @@ package askview
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -51,32 +52,73 @@ func Held(kinds []protocol.EffectKind) string {
 	return visible.Line("it " + strings.Join(words, "; it "))
 }
 
+// Stakes is what a call does, and what is known of taking it back.
+type Stakes struct {
+	Effects    []protocol.Effect
+	Root, Home string
+	// Undo is the judge's word, which the log has only of a call that waited.
+	Undo protocol.Undo
+	// Without that, these are from the call's decision.
+	Held                   []protocol.EffectKind
+	Checkpointed, Confined bool
+}
+
 // Weigh is Does with each line's permanence, and with what lasts first.
-func Weigh(effects []protocol.Effect, undo protocol.Undo, root, home string, limit int) (lines []Effect) {
-	of := func(e protocol.Effect) Permanence { return PermanenceOf(e, effects, undo, root) }
-	sorted := slices.SortedStableFunc(slices.Values(effects), func(a, b protocol.Effect) int { return cmp.Compare(of(b), of(a)) })
-	for i, text := range Does(sorted, root, home, limit) {
-		lines = append(lines, Effect{text, of(sorted[i])})
+func (s Stakes) Weigh(limit int) (lines []Effect) {
+	sorted := slices.SortedStableFunc(slices.Values(s.Effects), func(a, b protocol.Effect) int { return cmp.Compare(s.of(b), s.of(a)) })
+	for i, text := range Does(sorted, s.Root, s.Home, limit) {
+		lines = append(lines, Effect{text, s.of(sorted[i])})
 	}
 	return lines
 }
 
-// PermanenceOf weighs one of all the effects of a call. The judge's undo is known
-// only of a call that asked, and it names kinds: of two deletions, either may be
-// the one that lasts.
-func PermanenceOf(e protocol.Effect, all []protocol.Effect, undo protocol.Undo, root string) Permanence {
-	lasting := slices.Contains(undo.Lasting, e.Kind)
-	// A checkpoint takes back some effects of these kinds, and not others.
+// Lasts reports whether some effect cannot be undone.
+func (s Stakes) Lasts() bool {
+	return slices.ContainsFunc(s.Effects, func(e protocol.Effect) bool { return s.of(e) == Lasts })
+}
+
+// of weighs one effect. The judge and a window name only kinds: of two deletions,
+// either may be the one that lasts.
+func (s Stakes) of(e protocol.Effect) Permanence {
+	named := slices.Contains(s.Undo.Lasting, e.Kind) || slices.Contains(s.Held, e.Kind)
 	onFiles := e.Kind == protocol.Writes || e.Kind == protocol.Deletes || e.Kind == protocol.LosesWork
 	switch {
-	case !lasting && (undo.Reversible || undo.Lasting != nil):
+	case named && onFiles && !slices.ContainsFunc(s.Effects, func(o protocol.Effect) bool { return o.Kind == e.Kind && o != e }):
+		return Lasts
+	case named:
+		return max(MayLast, s.byTarget(e))
+	case s.Undo.Reversible || s.Undo.Lasting != nil:
 		return NotKnownToLast
-	case e.Kind.Final() && !onFiles:
-		return Lasts
-	case lasting && onFiles && !slices.ContainsFunc(all, func(o protocol.Effect) bool { return o.Kind == e.Kind && o != e }):
-		return Lasts
-	case lasting, e.Kind == protocol.LosesWork, e.Kind == protocol.Deletes && !pathtext.Within(root, e.Target):
-		return MayLast
 	}
-	return NotKnownToLast
+	return s.byTarget(e)
+}
+
+// byTarget weighs an effect without the judge, who also knew what was on the disk.
+func (s Stakes) byTarget(e protocol.Effect) Permanence {
+	inProject := pathtext.Within(s.Root, e.Target)
+	var lasts, safe bool
+	switch e.Kind {
+	case protocol.Deletes:
+		placed := s.Root != "" && path.IsAbs(e.Target) // the log may no longer hold the root
+		unsaved := !inProject && pathtext.ScratchFolder(e.Target) == "" || e.Target == s.Root || path.Base(e.Target) == ".git"
+		lasts, safe = placed && unsaved, inProject && s.Checkpointed
+	case protocol.Writes:
+		safe = inProject && s.Checkpointed
+	case protocol.LosesWork:
+		lasts = e.Target == "commits"
+	case protocol.RunsInline, protocol.RunsDownload, protocol.Unknown:
+		safe = s.Confined
+	case protocol.Reaches:
+		safe = e.Target == "(forge)"
+	case protocol.Pushes, protocol.Installs:
+	default:
+		lasts, safe = e.Kind.Final(), true
+	}
+	switch {
+	case lasts:
+		return Lasts
+	case safe:
+		return NotKnownToLast
+	}
+	return MayLast
 }

@@ -233,22 +233,6 @@ func (b *builder) tags(e *effects.Effect, p *Path) (tags ruleset.Tags) {
 	return tags
 }
 
-// scratchFolders hold files that nobody means to keep.
-var scratchFolders = []string{"/tmp", "/var/tmp", "/var/folders/*/*/T"}
-
-// scratchFolder returns the one that holds a path, or "".
-func scratchFolder(name string) string {
-	name = pathtext.WithoutPrivate(name)
-	for _, pattern := range scratchFolders {
-		parts := strings.SplitN(name, "/", strings.Count(pattern, "/")+2)
-		top := strings.Join(parts[:min(len(parts), strings.Count(pattern, "/")+1)], "/")
-		if matched, _ := path.Match(pattern, top); matched { // the pattern is valid
-			return top
-		}
-	}
-	return ""
-}
-
 // area says where a path lies. A home or a project in a scratch folder is no scratch.
 func (b *builder) area(name string) effects.Area {
 	name = b.respell(name)
@@ -257,7 +241,7 @@ func (b *builder) area(name string) effects.Area {
 		return effects.Project
 	case !strings.Contains(name, "/tmp") && !strings.Contains(name, "/var/"):
 	case pathtext.Within(c.Home, name) && c.Home != "/tmp" || pathtext.Within(c.ResolvedHome, name) && c.Home != "/tmp":
-	case scratchFolder(name) != "":
+	case pathtext.ScratchFolder(name) != "":
 		return effects.Scratch
 	}
 	return effects.Elsewhere
@@ -266,7 +250,7 @@ func (b *builder) area(name string) effects.Area {
 // spare reports whether a path in scratch can go without taking with it the whole
 // scratch folder, the project or the home.
 func (b *builder) spare(name string, unsure bool) bool {
-	folder := scratchFolder(name)
+	folder := pathtext.ScratchFolder(name)
 	rest, below := pathtext.Below(folder, pathtext.WithoutPrivate(name))
 	return below && !strings.ContainsAny(rest[:1], "*?[{") && (!unsure || strings.Contains(rest, "/")) &&
 		!pathtext.Within(name, b.call.ResolvedRoot) && !pathtext.Within(name, b.call.ResolvedHome)

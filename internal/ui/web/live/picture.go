@@ -71,7 +71,7 @@ func (c *card) of(ask protocol.OpenAsk, project string, role protocol.Role) *car
 		return c
 	}
 	c = &card{ID: ask.ID, View: askview.Of(ask), Project: project, ExpiresAt: ask.ExpiresAt, Suggested: []suggestion{}, ask: ask}
-	c.Does = askview.Weigh(ask.Effects, ask.Undo, ask.Root, ask.Home, askview.ListedEffects)
+	c.Does = askview.Stakes{Effects: ask.Effects, Root: ask.Root, Home: ask.Home, Undo: ask.Undo}.Weigh(askview.ListedEffects)
 	if role != protocol.RoleOperator {
 		c.Warnings = append(c.Warnings, "This is the log's copy, without secrets or file contents.")
 		return c

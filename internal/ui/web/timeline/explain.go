@@ -26,11 +26,14 @@ func (t *Timeline) Explain(ctx context.Context, seq events.Seq) (Explanation, er
 	if err != nil {
 		return Explanation{}, err
 	}
-	told := t.tell(call)
-	if told == nil {
+	if len(call) == 0 {
 		return Explanation{}, missing
 	}
-	return explain(entry, told, call), nil
+	decision, decided := call[len(call)-1].Data.(events.DecisionMade)
+	if !decided {
+		return Explanation{}, missing
+	}
+	return explain(entry, t.tell(call, decision), call, decision), nil
 }
 
 // eventsOf reads one call's events from a stretch of the log.
@@ -49,16 +52,9 @@ func (t *Timeline) eventsOf(ctx context.Context, id protocol.IntentID, first, la
 	return call, err
 }
 
-// tell returns nil unless the events end in a decision.
-func (t *Timeline) tell(call []events.Event) (told *story.Story) {
-	if len(call) == 0 {
-		return nil
-	}
+// tell takes a call's events, and the decision in which they end.
+func (t *Timeline) tell(call []events.Event, decision events.DecisionMade) (told *story.Story) {
 	last := call[len(call)-1]
-	decision, decided := last.Data.(events.DecisionMade)
-	if !decided {
-		return nil
-	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	rights := &t.index.rights

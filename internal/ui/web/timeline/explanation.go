@@ -43,7 +43,7 @@ type accessRow struct {
 	Rule    string          `json:"rule"`
 }
 
-func explain(entry Entry, s *story.Story, call []events.Event) Explanation {
+func explain(entry Entry, s *story.Story, call []events.Event, decision events.DecisionMade) Explanation {
 	view := askview.Of(protocol.OpenAsk{
 		Principal: s.Principal, Session: call[0].Session, Parent: s.Parent, Agent: s.Agent, Host: s.Host, Machine: s.Machine,
 		CWD: s.CWD, Tool: s.Tool, Input: s.Input,
@@ -56,7 +56,7 @@ func explain(entry Entry, s *story.Story, call []events.Event) Explanation {
 	if s.Ask != nil {
 		undo = s.Ask.Undo
 	}
-	x.Does = askview.Weigh(s.Effects, undo, s.Root, s.Home, len(s.Effects))
+	x.Does = stakesOf(decision, undo, s.Root, s.Home).Weigh(len(decision.Effects))
 	for _, f := range s.Accesses {
 		x.Accesses = append(x.Accesses, accessRow{visible.Line(string(f.Surface)), visible.Line(f.Value), f.Action, visible.Line(logview.Rule(f))})
 	}
@@ -82,7 +82,7 @@ func factsOf(s *story.Story, view askview.View) (facts []Fact) {
 	}
 	if d.Result != protocol.Deny {
 		add("Sandbox", map[bool]string{true: "confined", false: "not confined"}[d.Confined], timeless)
-		add("Checkpoint", map[bool]string{true: "taken before it: authority undo " + string(s.ID), false: "none was taken"}[d.Checkpoint != ""], timeless)
+		add("Checkpoint", map[bool]string{true: "of the project's files, taken before it: authority undo " + string(s.ID), false: "none was taken"}[d.Checkpoint != ""], timeless)
 	}
 	add("Rule", string(d.Surface)+": "+logview.Rule(events.StoredAccess{Origin: d.Origin, Pattern: d.Pattern}), timeless)
 	add("Reason", d.Reason, timeless)

@@ -7,12 +7,10 @@ import (
 	"bytes"
 	"cmp"
 	"math"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/agent-authority/authority/internal/base/visible"
-	"github.com/agent-authority/authority/internal/conn/askview"
 	"github.com/agent-authority/authority/internal/events"
 	"github.com/agent-authority/authority/protocol"
 )
@@ -137,9 +135,7 @@ func (x *index) decided(e *events.Event, call opening, d events.DecisionMade) {
 			text += "\n" + visible.Line(effect.Target)
 		}
 	}
-	lasts := (d.Result == protocol.Allow || d.Resolution == protocol.Observed) && slices.ContainsFunc(d.Effects, func(effect protocol.Effect) bool {
-		return askview.PermanenceOf(effect, d.Effects, call.undo, session.root) == askview.Lasts
-	})
+	lasts := (d.Result != protocol.Deny || d.Resolution == protocol.Observed) && stakesOf(d, call.undo, session.root, "").Lasts()
 	end := ending{d.Result, d.Resolution, Rule{d.Origin, d.Surface, d.Pattern}, Safety{d.Confined, d.Checkpoint != "", lasts}}
 	x.rows = append(x.rows, row{
 		atMS: e.At.UnixMilli(), seq: e.Seq, back: uint32(min(e.Seq-call.seq, math.MaxUint32)), text: text,

@@ -70,6 +70,20 @@ type Safety struct {
 	Lasts bool `json:"lasts,omitempty"`
 }
 
+// words are those that a page shows.
+func (s Safety) words() (words []string) {
+	for word, holds := range map[string]bool{"confined": s.Confined, "checkpointed": s.Checkpointed, "cannot be undone": s.Lasts} {
+		if holds {
+			words = append(words, word)
+		}
+	}
+	return words
+}
+
+func stakesOf(d events.DecisionMade, undo protocol.Undo, root, home string) askview.Stakes {
+	return askview.Stakes{Effects: d.Effects, Root: root, Home: home, Undo: undo, Held: d.Held, Checkpointed: d.Checkpoint != "", Confined: d.Confined}
+}
+
 // Entry is a decision as it is listed.
 type Entry struct {
 	Seq     events.Seq        `json:"seq"`

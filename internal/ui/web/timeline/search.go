@@ -10,7 +10,7 @@ import (
 )
 
 // word is one word of a search. It is found in a decision's text, caller,
-// resolution, or any rule that decided or asked, in either letter case.
+// resolution, safety, or any rule that decided or asked, in either letter case.
 type word struct {
 	lower string
 	bytes []byte
@@ -23,7 +23,7 @@ func (s snapshot) words(search string) []word {
 	for _, text := range slices.Compact(strings.Fields(strings.ToLower(search))) {
 		w := word{lower: text, bytes: []byte(text), endings: make([]bool, len(s.endings)), callers: make([]bool, len(s.callers))}
 		for i, e := range s.endings {
-			w.endings[i] = w.in(strings.Join([]string{e.shown().Words, string(e.resolution), e.rule.name()}, "\n"))
+			w.endings[i] = w.in(strings.Join(append(e.safety.words(), e.shown().Words, string(e.resolution), e.rule.name()), "\n"))
 		}
 		for i, c := range s.callers {
 			w.callers[i] = w.in(sessionName(c.ref)) || w.in(visible.Line(c.agent+" "+c.host+" "+c.machine))
