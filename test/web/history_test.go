@@ -127,7 +127,10 @@ func TestAnErasedCallLeavesAnOpenPage(t *testing.T) {
 	history := inbox.beside(s.origin)
 	history.sees("plumword")
 	// A page may hear of the erasure's own event first, and then the log is as long as it was.
+	// The slow clock keeps the timeline's refresh of each minute from hiding that.
 	evaluate[chromedp.Void](history, `import("/page/state.js").then(({state}) => {
+		const clock = performance.now.bind(performance);
+		performance.now = () => clock() / 2;
 		let latest = state.standing;
 		const get = () => ({...latest, log: {...latest.log, through: latest.log.ready ? 1 : 0}});
 		Object.defineProperty(state, "standing", {get, set: (standing) => (latest = standing)});
