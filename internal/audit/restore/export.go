@@ -21,9 +21,13 @@ import (
 // atRestore is the cause of the checkpoint that follows log.restored.
 const atRestore events.CheckpointCause = "restore"
 
-// commitBytes is when a commit is full. One more event of the largest size
-// still fits in a message.
-const commitBytes = 512 << 10
+const (
+	// commitBytes is when a commit is full. One more event of the largest size
+	// still fits in a message.
+	commitBytes = 512 << 10
+	// commitSpan keeps old events apart from newer ones: retention drops whole commits.
+	commitSpan = time.Hour
+)
 
 // Journal is a log's store, with the contract of journal.Journal.
 type Journal interface {
@@ -48,6 +52,9 @@ type Export struct {
 	complete bool
 	// policy is the last of the authority's own policies.
 	policy events.PolicyLoaded
+	// lost are the drop and the erasures that the damage to a store took. Without them the
+	// new log would never verify.
+	lost []events.Data
 }
 
 // Check reads a whole export, and writes nothing.
@@ -86,6 +93,7 @@ func Check(ctx context.Context, log *source.Log, terms Terms) (*Export, error) {
 	case x.Partial && terms.Complete:
 		return nil, errors.New("the export is the whole part of a damaged store, so it is not --complete: a lost event may have revoked something")
 	}
+	x.lost = v.Unaccounted()
 	return x, nil
 }
 
@@ -102,34 +110,41 @@ func (x *Export) Write(ctx context.Context, j Journal, realm protocol.Realm, key
 	var commit []events.Verified
 	size := 0
 	end, err := x.log.Walk(ctx, func(e *events.Verified) error {
-		if commit, size = append(commit, *e), size+len(e.Line); size < commitBytes {
-			return nil
+		if size >= commitBytes || size > 0 && e.At.Sub(commit[0].At) > commitSpan {
+			if err := j.Append(ctx, commit); err != nil {
+				return err
+			}
+			commit, size = nil, 0
 		}
-		err := j.Append(ctx, commit)
-		commit, size = nil, 0
-		return err
+		commit, size = append(commit, *e), size+len(e.Line)
+		return nil
 	})
 	if err == nil && end.Head.Hash != x.Head.Hash {
 		err = errors.New("the export changed while it was being read")
 	}
+	if err == nil {
+		err = j.Append(ctx, commit)
+	}
 	if err != nil {
 		return events.Head{}, err
 	}
 
-	restored, err := seal(end.Head, now, protocol.LocalOperator, events.LogRestored{Complete: x.complete})
-	if err != nil {
-		return events.Head{}, err
+	head := end.Head
+	for _, data := range append([]events.Data{events.LogRestored{Complete: x.complete}}, x.lost...) {
+		if head, err = add(ctx, j, head, now, protocol.LocalOperator, data); err != nil {
+			return events.Head{}, err
+		}
 	}
-	signed, err := seal(restored.Head(), now, protocol.Service, events.Sign(key, realm, restored.Head(), atRestore))
-	if err != nil {
-		return events.Head{}, err
-	}
-	return signed.Head(), j.Append(ctx, append(commit, restored, signed))
+	return add(ctx, j, head, now, protocol.Service, events.Sign(key, realm, head, atRestore))
 }
 
-func seal(prev events.Head, now time.Time, by protocol.Principal, data events.Data) (events.Verified, error) {
+func add(ctx context.Context, j Journal, prev events.Head, now time.Time, by protocol.Principal, data events.Data) (events.Head, error) {
 	id := events.ID(ulid.MustNewDefault(now).String())
-	return events.Seal(prev, id, now, events.Draft{Subject: events.Subject{Principal: by}, Data: data})
+	e, err := events.Seal(prev, id, now, events.Draft{Subject: events.Subject{Principal: by}, Data: data})
+	if err != nil {
+		return events.Head{}, err
+	}
+	return e.Head(), j.Append(ctx, []events.Verified{e})
 }
 
 // Fill makes the export the log of a new cluster. It is a cluster.Filler.

@@ -3,7 +3,9 @@ package source
 import (
 	"context"
 	"errors"
+	"maps"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/agent-authority/authority/internal/events"
@@ -11,6 +13,8 @@ import (
 
 // maxCheckers bounds the batches that are decoded at once, and so the memory.
 const maxCheckers = 4
+
+var errStrayStart = errors.New("a log.start with its number follows it, which no log.dropped names; take that line out")
 
 // batch is a run of lines, and the part of the log that is read with it.
 type batch struct {
@@ -56,18 +60,31 @@ func (p pass) follow(ctx context.Context, read func(context.Context, func(batch)
 	}()
 
 	var head events.Head
+	// unnamed has each log.start that was passed over, until a log.dropped names it. No
+	// hash covers such a line, so it could else be anything.
+	unnamed := map[events.Hash]events.Seq{}
 	for result := range queue {
 		c := <-result
 		for i := range c.events {
-			if err := p.each(&c.events[i]); err != nil {
+			e := &c.events[i]
+			if e.Seq == head.Seq {
+				unnamed[events.Dropped(&e.Event).Start] = e.Seq
+				continue
+			} else if drop, is := e.Data.(events.LogDropped); is {
+				delete(unnamed, drop.Start)
+			}
+			if err := p.each(e); err != nil {
 				return head, err
 			}
-			head = c.events[i].Head()
+			head = e.Head()
 		}
 		if c.err != nil {
 			return head, c.err
 		}
 		p.progress(c.done)
+	}
+	if readErr == nil && len(unnamed) > 0 {
+		return head, &Damage{First: slices.Min(slices.Collect(maps.Values(unnamed))), Cause: errStrayStart}
 	}
 	return head, readErr
 }
@@ -78,7 +95,8 @@ func (p pass) check(prev events.Head, b batch) checked {
 		e, err := p.next(prev, line)
 		if err != nil {
 			if e.Type == events.TypeLogStart && e.Seq == prev.Seq && e.Hash == prev.Hash {
-				continue // the events that it stands for came first, as from an archive
+				c.events = append(c.events, e) // the events that it stands for came first, as from an archive
+				continue
 			}
 			damage := &Damage{First: prev.Seq + 1, Cause: err}
 			if b.numbers != nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/agent-authority/authority/internal/audit/source"
 	"github.com/agent-authority/authority/internal/events"
+	"github.com/agent-authority/authority/protocol"
 )
 
 // ErrNoErasure says that an event lacks its data, and that nothing explains it.
@@ -52,6 +53,25 @@ func (a *absences) add(e *events.Event, r *Result) {
 			a.calls[about] = e.Seq
 		}
 	}
+}
+
+// Unaccounted returns the events that would account for all that the log lacks, and
+// that none in it does.
+func (v *Verifier) Unaccounted() (lost []events.Data) {
+	const most = 10_000 // keeps an event small
+	a := &v.absences
+	if a.start != nil && a.dropped == 0 {
+		lost = append(lost, *a.start)
+	}
+	var calls []protocol.IntentID
+	for about := range a.calls {
+		calls = append(calls, about.Intent)
+	}
+	slices.Sort(calls)
+	for some := range slices.Chunk(slices.Compact(calls), most) {
+		lost = append(lost, events.LogErased{Calls: some, Why: "their data was missing from a partial export, which was restored"})
+	}
+	return lost
 }
 
 // check fails unless events up to vouched account for all that is absent. What a
