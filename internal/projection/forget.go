@@ -22,13 +22,31 @@ func (s *State) passErased(e *events.Envelope) {
 		s.onCall(e.Intent, func(c *OpenIntent) { c.OpenedAt = e.At })
 	case events.TypeDecisionMade:
 		s.settle(e, erasedDecision)
+	case events.TypeGrantAdded:
+		s.ErasedGrants = append(s.ErasedGrants, e.Subject)
 	}
+}
+
+// EraseGrants leaves s as if the events that added some grants had been erased, and
+// reports whether there were any.
+func (s *State) EraseGrants(chosen func(events.Subject) bool) bool {
+	before := len(s.ErasedGrants)
+	s.Grants = slices.DeleteFunc(s.Grants, func(g *Grant) bool {
+		about := events.Subject{Principal: g.By, Owner: g.Owner, Session: g.Session, Intent: g.Intent}
+		erased := chosen(about)
+		if erased {
+			s.ErasedGrants = append(s.ErasedGrants, about)
+		}
+		return erased
+	})
+	return len(s.ErasedGrants) > before
 }
 
 // erase leaves the state as it is when the log is read again without the data.
 func (s *State) erase(data events.LogErased) {
 	s.Erased = s.Head.Seq
 	s.Decided.erase(data)
+	s.ErasedGrants = slices.DeleteFunc(s.ErasedGrants, data.Covers)
 	for ref, session := range s.Sessions {
 		session.Prompted = slices.DeleteFunc(session.Prompted, func(p Prompted) bool {
 			return data.Covers(events.Subject{Owner: ref.Principal, Session: ref.ID, Intent: p.Intent})
@@ -39,9 +57,9 @@ func (s *State) erase(data events.LogErased) {
 	}
 }
 
-// Statement returns s for a log.start. It holds no call's data, which could not be
-// erased there, so every call that is open in s must have been settled since, and
-// every decision in it forgotten.
+// Statement returns s for a log.start. It holds no call's data but for the grants, so
+// every call that is open in s must have been settled since, and every decision in it
+// forgotten.
 //
 // Its JSON is stored: a field of the state may be added, but keeps its tag.
 func (s *State) Statement() ([]byte, error) {

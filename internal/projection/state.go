@@ -36,6 +36,9 @@ type State struct {
 	Notified events.Seq `json:"notified,omitzero"`
 	// Erased is the latest log.erased event.
 	Erased events.Seq `json:"erased,omitzero"`
+	// ErasedGrants says whose answers made grants that are erased, until the erasure
+	// that ended them has been read.
+	ErasedGrants []events.Subject `json:"erased_grants,omitempty"`
 }
 
 // New returns the state of an empty log.
@@ -168,7 +171,7 @@ func lapsed(expiry, now time.Time) bool { return !expiry.IsZero() && !now.Before
 func (s *State) Clone() *State {
 	clone := *s
 	clone.LastActed, clone.Grants, clone.Decided = maps.Clone(s.LastActed), slices.Clone(s.Grants), s.Decided.clone()
-	clone.DoneRequests = slices.Clone(s.DoneRequests)
+	clone.DoneRequests, clone.ErasedGrants = slices.Clone(s.DoneRequests), slices.Clone(s.ErasedGrants)
 	clone.Sessions = cloneEach(s.Sessions, func(session *Session) { session.Prompted = slices.Clone(session.Prompted) })
 	clone.Windows = cloneEach(s.Windows, func(*Window) {})
 	clone.Calls = cloneEach(s.Calls, func(call *OpenIntent) { call.Deferred = slices.Clone(call.Deferred) })

@@ -45,11 +45,40 @@ func (s *service) expire(ctx context.Context, done func(journal.Step)) (*events.
 			done(journal.Archived)
 		}
 	}
+	start, err := s.logStart(state, &last.Event, s.first.Retention.Archive != "")
+	if err == nil {
+		done(journal.LoggedDrop)
+	}
+	return start, err
+}
+
+// startWithout returns a new log.start if the log's own holds a grant that an erased
+// call's answer made, and else nil.
+func (s *service) startWithout(ctx context.Context, erasures journal.Erasures) (*events.Verified, error) {
+	line, _, err := s.journal.Read(ctx, 0, 0)
+	if err != nil {
+		return nil, err
+	}
+	first, err := events.Decode(bytes.TrimSuffix(line, []byte("\n")))
+	start, is := first.Data.(events.LogStart)
+	if !is {
+		return nil, err
+	}
+	state, err := projection.StateAt(start)
+	if err != nil || !state.EraseGrants(func(about events.Subject) bool { return erasures.Cover(first.Seq, about) }) {
+		return nil, err
+	}
+	return s.logStart(state, &first, false)
+}
+
+// logStart makes the log.start for the events through last, whose fold is state, and
+// logs the drop that names it.
+func (s *service) logStart(state *projection.State, last *events.Event, archived bool) (*events.Verified, error) {
 	statement, err := state.Statement()
 	if err != nil {
 		return nil, err
 	}
-	start, err := events.Start(s.keys.Signing, s.first.Realm, &last.Event, statement)
+	start, err := events.Start(s.keys.Signing, s.first.Realm, last, statement)
 	if err != nil {
 		return nil, err
 	}
@@ -57,11 +86,10 @@ func (s *service) expire(ctx context.Context, done func(journal.Step)) (*events.
 		return nil, fmt.Errorf("the state at event %d takes %d bytes, and the limit is %d", start.Seq, len(start.Line), ledger.MaxStep)
 	}
 	drop := decide.Drop(events.Dropped(&start.Event))
-	drop.Archived = s.first.Retention.Archive != ""
+	drop.Archived = archived
 	if err := s.ledger.Do(ledger.Step{Command: drop}); err != nil {
 		return nil, err
 	}
-	done(journal.LoggedDrop)
 	return &start, nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/agent-authority/authority/internal/base/fail"
 	"github.com/agent-authority/authority/internal/base/wait"
 	"github.com/agent-authority/authority/internal/conn/admin"
 	"github.com/agent-authority/authority/internal/events"
@@ -59,7 +60,7 @@ func (s *service) tendLog(ctx context.Context) error {
 		return err
 	}
 	if _, sealed := s.journal.Bounds(); sealed < s.ledger.View().Erased {
-		return s.seal(ctx, nil, done)
+		return s.carryOutErasures(ctx, done)
 	}
 	// A node that is not heard may be in the middle of its upgrade.
 	if s.node != nil && slices.ContainsFunc(s.node.peers.Nodes(), func(n admin.Node) bool { return n.StoreFormat < storeFormat }) {
@@ -68,25 +69,41 @@ func (s *service) tendLog(ctx context.Context) error {
 	start, dropErr := s.expire(ctx, done)
 	size, since, err := s.journal.Unsealed(ctx)
 	if err == nil && (start != nil || size >= sealBytes || size > 0 && s.Now().Sub(since) >= sealAge) {
-		err = s.seal(ctx, start, done)
+		err = s.seal(ctx, nil, start, done)
 	}
 	return errors.Join(dropErr, err)
 }
 
 // seal signs the log first, so that nothing is removed before a signature covers
 // the event that accounts for it.
-func (s *service) seal(ctx context.Context, start *events.Verified, done func(journal.Step)) error {
-	signed, err := ledger.Get(s.ledger, "", s.checkpoint(events.AtInterval), func(state *projection.State, _ time.Time) (events.Seq, error) {
-		return state.Checkpoint.Seq, nil
-	})
+func (s *service) seal(ctx context.Context, erasures journal.Erasures, start *events.Verified, done func(journal.Step)) error {
+	if err := s.ledger.Do(ledger.Step{Command: s.checkpoint(events.AtInterval)}); err != nil {
+		return err
+	}
+	return s.journal.Seal(ctx, erasures, start, done)
+}
+
+func (s *service) carryOutErasures(ctx context.Context, done func(journal.Step)) error {
+	erasures, err := s.journal.Erasures(ctx)
 	if err != nil {
 		return err
 	}
-	return s.journal.Seal(ctx, signed, start, done)
+	start, err := s.startWithout(ctx, erasures)
+	if err != nil {
+		return err
+	}
+	return s.seal(ctx, erasures, start, done)
 }
 
 // erase logs an erasure, and returns its event. keepLog carries it out.
 func (s *service) erase(r *request, body admin.Erase) (events.Seq, error) {
+	if s.node != nil {
+		for _, node := range s.node.peers.Nodes() {
+			if node.Up && node.StoreFormat < storeFormat {
+				return 0, fail.Invalid("node %d is an older release, which would stop at an erasure; upgrade it first", node.Node)
+			}
+		}
+	}
 	step := r.widening(decide.Erase{By: r.by, LogErased: body.LogErased}, body.Deadline)
 	return ledger.GetAfter(s.ledger, step, func(state *projection.State, _ time.Time) (events.Seq, error) { return state.Erased, nil })
 }

@@ -40,14 +40,21 @@ func (s *service) load(ctx context.Context) (*projection.State, error) {
 // snapshotAfter writes a snapshot if the log has grown by at least so many events
 // since the last, or if that may hold what has been erased.
 func (s *service) snapshotAfter(growth events.Seq) (err error) {
-	if view, at := s.ledger.View(), events.Seq(s.snapshotAt.Load()); view.Head.Seq < at+growth && view.Erased <= at {
+	at := events.Seq(s.snapshotAt.Load())
+	if view := s.ledger.View(); view.Head.Seq < at+growth && view.Erased <= at {
 		return nil
 	}
 	state := s.ledger.Copy()
 	if state == nil {
 		return nil // the ledger has reported its fault
 	}
-	if err = s.snapshots().Write(state); err != nil {
+	if state.Erased > at { // first, since the snapshot is what says that the home is rid of the data
+		err = s.chat.Forget()
+	}
+	if err == nil {
+		err = s.snapshots().Write(state)
+	}
+	if err != nil {
 		s.Logger.Warn("the next start will be slower", "error", err)
 		return err
 	}

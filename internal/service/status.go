@@ -61,7 +61,7 @@ func (s *service) status(by projection.Principal) admin.Status {
 	status.Policy, status.Warnings = s.policyStatus()
 	var linkFaults []string
 	status.Links, linkFaults = s.linkStatus()
-	status.DiskFreeBytes, status.Metrics = s.diskFree(), s.metricsURL
+	status.DiskFreeBytes, status.Metrics = s.journal.DiskFree(), s.metricsURL
 	status.Warnings = slices.Concat(s.warnings, diskWarnings(status.DiskFreeBytes, status.StoreBytes), status.Warnings, projectFaults, linkFaults, s.absentApprovers(), s.notifier.Failures())
 	status.Warnings = append(s.logWarnings(&status), status.Warnings...)
 	chats, faults := s.chat.Status()

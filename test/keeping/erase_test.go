@@ -131,3 +131,54 @@ func TestOnlyAFullOperatorErasesAndOnlyWhatIsNamed(t *testing.T) {
 		t.Errorf("the log has %d erasures", len(erasures))
 	}
 }
+
+// approved has an ask of the agent's answered with a grant in a scope.
+func (s *Site) approved(in protocol.Intent, scope string) protocol.IntentID {
+	in.Wait = true
+	asking := s.With("AUTHORITY_CREDS=" + s.Agent).Asking(in)
+	s.Run("approve", string(s.OpenAsks(1)[0].ID), "--scope", scope)
+	return asking.Decision().ID
+}
+
+func TestAnErasureReachesAGrantInTheLogsStart(t *testing.T) {
+	t.Parallel()
+	s, secret := single(t, true), Word()
+	call := s.approved(s.Bash("s", secret+" x"), "project")
+	s.Run("grant", "bash", "make *", "--project")
+	s.Seal()
+	s.Pass(s.Bed, 5*Day)
+	s.Until("the events are dropped", func(status admin.Status) bool { return status.DroppedThrough > 0 })
+	user := s.Call("t", secret+" x", protocol.SessionApproved)
+	s.Run("audit", "export", "-o", s.Dir+"/log.jsonl")
+	restored := siteOn(testbed.New(t)) // by its own clock, the start is too new to be sealed
+	restored.Project = s.Project
+	restored.Run("restore", s.Dir+"/log.jsonl", "--complete")
+	restored.Up()
+
+	for _, s := range []*Site{s, restored} {
+		s.Run("audit", "erase", string(call), "--yes")
+		if got := testbed.Parse[replay.Checked](t, s.Run("audit", "replay", "--json")); got.Changed != 0 || got.Uncertain != 1 {
+			t.Errorf("replay of a call that the grant allowed: %+v", got)
+		}
+		s.Run("audit", "erase", string(user.ID), "--yes")
+		s.wantNoTrace(secret)
+		s.Call("t", "make all", protocol.SessionApproved)
+		s.Run("audit", "verify", "--file", s.whole())
+	}
+}
+
+func TestErasingADelegateReachesTheGrantOnItsParent(t *testing.T) {
+	t.Parallel()
+	s, secret := single(t, false), Word()
+	s.Call("top", "ls kept", protocol.PolicyAllow)
+	s.Agent = s.Dir + "/helper.creds"
+	s.Run("creds", "add", "helper", "--role", "agent", "--delegate-of", "local", "-o", s.Agent)
+	in := s.Bash("child", secret+" x")
+	in.Parent = "local/top"
+	s.approved(in, "tree")
+	if g := s.Events(events.TypeGrantAdded)[0]; g.Owner != protocol.LocalAgent {
+		t.Fatalf("the grant is %s", g.Line)
+	}
+	s.Run("audit", "erase", "--principal", "helper", "--yes")
+	s.wantNoTrace(secret)
+}

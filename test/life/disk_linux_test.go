@@ -103,3 +103,19 @@ func TestItOutlastsAWriteErrorThatRoomDoesNotCure(t *testing.T) {
 	testbed.Eventually(t, "calls are allowed again", func() bool { return b.Ask(b.Bash("s", "ls")).Result == protocol.Allow })
 	b.Run("audit", "verify")
 }
+
+func TestAnErasureWaitsForRoomAndCallsGoOn(t *testing.T) {
+	t.Parallel()
+	b, disk := onSmallDisk(t)
+	call := b.Ask(b.Bash("s", "echo one"))
+	check(t, os.WriteFile(disk+"/ballast", make([]byte, 3<<20), 0o600))
+	erasing := b.Feed("", "authority", "audit", "erase", string(call.ID), "--yes")
+	testbed.Eventually(t, "it says why", func() bool { return strings.Contains(b.Run("status"), "no room for the new segments") })
+	if d := b.Ask(b.Bash("s", "echo two")); d.Result != protocol.Allow {
+		t.Errorf("%+v", d)
+	}
+	check(t, os.Remove(disk+"/ballast"))
+	if result := erasing.Wait(); result.Exit != 0 {
+		t.Error(result)
+	}
+}

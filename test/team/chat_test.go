@@ -111,6 +111,21 @@ func TestSlackMessageFollowsItsAsk(t *testing.T) {
 	b.Write(b.Home.Settings(), "ask.timeout: 3s\n"+slack.Settings("UME: operator", "UOTHER: other"))
 	decides(b, "git push origin three", protocol.TimedOut)
 	says(t, slack.Await("", "timed out").Text, "origin three")
+
+	// An erasure reaches the note of a message that can no longer be closed.
+	b.Write(b.Home.Settings(), slack.Settings("UME: operator"))
+	noted := func() bool {
+		text, _ := os.ReadFile(b.Home.Path("slack-messages.json"))
+		return strings.Contains(string(text), "origin four")
+	}
+	b.Asking(b.Bash("s", "git push origin four"))
+	four := slack.Ask("origin four")
+	testbed.Eventually(t, "it is noted", noted)
+	b.Stop()
+	b.Write(b.Home.Settings(), "ask.timeout: 1m\n")
+	b.Serve()
+	b.Run("audit", "erase", string(four), "--yes")
+	equal(t, noted(), false)
 }
 
 func TestAsksDoNotWaitForABrokenSlack(t *testing.T) {

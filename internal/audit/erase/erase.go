@@ -4,6 +4,7 @@ package erase
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -25,10 +26,22 @@ type Plan struct {
 	Call *story.Story
 }
 
+// scan also gives each the calls that the log's start still tells of.
+func scan(ctx context.Context, log *source.Log, each func(*events.Event)) error {
+	_, err := log.Scan(ctx, func(e *events.Event) error {
+		for _, begun := range logview.Begun(e) {
+			each(&begun)
+		}
+		each(e)
+		return nil
+	})
+	return err
+}
+
 // OfCall plans for the call whose id starts or ends with typed.
 func OfCall(ctx context.Context, log *source.Log, typed string) (Plan, error) {
 	finder := story.NewFinder(typed)
-	if _, err := log.Scan(ctx, func(e *events.Event) error { finder.Add(e); return nil }); err != nil {
+	if err := scan(ctx, log, finder.Add); err != nil {
 		return Plan{}, err
 	}
 	s, err := finder.Story()
@@ -43,7 +56,10 @@ func OfCall(ctx context.Context, log *source.Log, typed string) (Plan, error) {
 func OfSessions(ctx context.Context, log *source.Log, session protocol.SessionID, owner protocol.Principal) (Plan, error) {
 	var p Plan
 	filter, open, named := logview.Filter{Session: session}, map[protocol.IntentID]bool{}, map[events.SessionRef]bool{}
-	_, err := log.Scan(ctx, func(e *events.Event) error {
+	if session == "" {
+		p.Owners = []protocol.Principal{owner}
+	}
+	err := scan(ctx, log, func(e *events.Event) {
 		chosen := filter.Match(e) && (owner == "" || e.Owner == owner)
 		switch {
 		case e.Type == events.TypeIntentReceived && chosen && !open[e.Intent]:
@@ -51,20 +67,13 @@ func OfSessions(ctx context.Context, log *source.Log, session protocol.SessionID
 			if session != "" && !named[e.Ref()] {
 				named[e.Ref()], p.Sessions = true, append(p.Sessions, e.Ref())
 			}
-		case e.Type == events.TypeGrantAdded && open[e.Intent] && session != "" && !slices.Contains(p.Calls, e.Intent):
-			p.Calls = append(p.Calls, e.Intent) // an answer's grant may be on a project, or a session above
+		case e.Type == events.TypeGrantAdded && open[e.Intent] && !p.Covers(e.Subject):
+			p.Calls = append(p.Calls, e.Intent) // an answer's grant may be on a project, or a session above, even another principal's
 		case e.Type == events.TypeDecisionMade:
 			delete(open, e.Intent)
 		}
-		return nil
 	})
-	if session == "" {
-		p.Owners = []protocol.Principal{owner}
-	} else {
-		for id := range open { // it may be answered with a grant before the erasure comes
-			p.Calls = append(p.Calls, id)
-		}
-	}
+	p.Calls = slices.AppendSeq(p.Calls, maps.Keys(open)) // each may be answered with a grant before the erasure comes
 	if err == nil && p.Count == 0 {
 		err = fail.NotFound("the log has no call of that session or principal; `authority log` lists them")
 	}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/agent-authority/authority/internal/base/duration"
 	"github.com/agent-authority/authority/internal/events"
-	"github.com/agent-authority/authority/internal/projection"
 	"github.com/agent-authority/authority/protocol"
 )
 
@@ -63,20 +62,14 @@ func (f *Filter) adopt(e *events.Event) {
 	if e.Data == nil && e.DecodeData() != nil {
 		return
 	}
-	if f.parents == nil {
-		f.parents = map[events.SessionRef]events.SessionRef{}
+	for _, begun := range Begun(e) {
+		f.adopt(&begun)
 	}
-	switch data := e.Data.(type) {
-	case events.SessionOpened:
-		if !data.Parent.IsZero() {
-			f.parents[e.Ref()] = data.Parent
+	if opened, ok := e.Data.(events.SessionOpened); ok && !opened.Parent.IsZero() {
+		if f.parents == nil {
+			f.parents = map[events.SessionRef]events.SessionRef{}
 		}
-	case events.LogStart:
-		if state, err := projection.StateAt(data); err == nil {
-			for ref, session := range state.Sessions {
-				f.parents[ref] = session.Parent
-			}
-		}
+		f.parents[e.Ref()] = opened.Parent
 	}
 }
 

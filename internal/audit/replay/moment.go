@@ -90,8 +90,6 @@ type judges struct {
 	later bool
 	// start is the last event that retention dropped.
 	start events.Seq
-	// erasedGrants are those that the service had, until their erasure ended them.
-	erasedGrants map[protocol.IntentID]events.Subject
 }
 
 func (j *judges) use(own *projection.OwnPolicy) {
@@ -222,7 +220,7 @@ func (m *Moment) doubt(v *Variant, j Judgement, wholePolicy bool) Doubt {
 
 // mayLackGrant reports whether the call may have been judged with a grant that is erased.
 func (m *Moment) mayLackGrant(v *Variant) bool {
-	if len(m.judges.erasedGrants) == 0 {
+	if len(m.state.ErasedGrants) == 0 {
 		return false
 	}
 	decision, _ := m.Event.Data.(events.DecisionMade)
@@ -232,7 +230,7 @@ func (m *Moment) mayLackGrant(v *Variant) bool {
 	if v == nil && m.Event.Type == events.TypeDecisionMade && !slices.ContainsFunc(decision.Grants, func(id events.GrantID) bool { return !known(id) }) {
 		return false
 	}
-	for _, on := range m.judges.erasedGrants {
+	for _, on := range m.state.ErasedGrants {
 		if on.Owner == m.Call.Session.Principal || slices.Contains(m.state.Lineage(m.Call.Session), on.Ref()) {
 			return true
 		}

@@ -7,7 +7,6 @@ package replay
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/agent-authority/authority/internal/audit/logview"
@@ -72,7 +71,6 @@ type walker[T any] struct {
 // the calls before it.
 func Walk[T any](ctx context.Context, log *source.Log, v Visitor[T]) (source.End, error) {
 	w := &walker[T]{Visitor: v, state: projection.New(), open: map[protocol.IntentID]*noted[T]{}}
-	w.erasedGrants = map[protocol.IntentID]events.Subject{}
 	end, err := log.Walk(ctx, w.add)
 	for _, call := range w.state.Asks(func(c *projection.OpenIntent) bool { return w.open[c.ID] != nil }) {
 		w.Ended(&w.open[call.ID].note, w.open[call.ID].Ending)
@@ -100,12 +98,6 @@ func (w *walker[T]) add(e *events.Verified) error {
 		w.ran(e.Intent)
 	case events.LogStart:
 		w.start = e.Seq
-	case events.Erased:
-		if e.Type == events.TypeGrantAdded {
-			w.erasedGrants[e.Intent] = e.Subject
-		}
-	case events.LogErased:
-		maps.DeleteFunc(w.erasedGrants, func(_ protocol.IntentID, on events.Subject) bool { return data.Covers(on) })
 	}
 	if err := w.state.Apply(*e); err != nil {
 		w.later = true

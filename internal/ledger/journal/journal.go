@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -192,6 +193,15 @@ func (j *Journal) Size() int64 {
 		size += sizeOf(j.dir, folder.name)
 	}
 	return size
+}
+
+// DiskFree returns the room left for the store, or -1 if that is not known.
+func (s *streams) DiskFree() int64 {
+	var disk syscall.Statfs_t
+	if syscall.Statfs(s.dir.Store(), &disk) != nil {
+		return -1
+	}
+	return int64(disk.Bavail) * int64(disk.Bsize) //nolint:unconvert // the fields' types differ between systems
 }
 
 // Stream returns the name of the open volume's stream.

@@ -16,9 +16,11 @@ const (
 	// to an event soon after its time.
 	segmentBytes = 4 << 20
 	segmentSpan  = 24 * time.Hour
+	// keptFree is the room that sealing leaves for calls.
+	keptFree = 2 << 20
 )
 
-// ErrErasedMeanwhile says that Seal met an erasure that was logged after it began.
+// ErrErasedMeanwhile says that Seal met an erasure that it was not given.
 var ErrErasedMeanwhile = errors.New("another erasure was logged meanwhile")
 
 // Step names what has just been done to seal, drop or erase.
@@ -67,23 +69,21 @@ func (j *Journal) Unsealed(ctx context.Context) (size int64, since time.Time, er
 	return sizeOf(v.dir, v.name()), v.since, nil
 }
 
-// Seal moves every event into a segment, and carries out the erasures among them,
-// which must all come before the checkpoint signed. With start, which must stand for
-// whole segments, it drops those. Appends go on meanwhile, and wait only for the last
+// Seal moves every event into a segment, and carries out erasures, which must be all
+// that Erasures would return. With start, which must stand for whole segments or for the
+// log's own start, it drops those. Appends go on meanwhile, and wait only for the last
 // few commits to be sealed.
 //
 // All of it counts from one commit, behind the fence: the index that closes the open
 // volume. Before that the log is as it was, and after it anyone who reads the log
 // finishes the move. What is no longer needed is left to Sweep.
-func (j *Journal) Seal(ctx context.Context, signed events.Seq, start *events.Verified, done func(Step)) error {
-	s := sealer{volume: j.open.Load(), signed: signed, done: done, next: 1}
+func (j *Journal) Seal(ctx context.Context, erasures Erasures, start *events.Verified, done func(Step)) error {
+	s := sealer{volume: j.open.Load(), erasures: erasures, done: done, next: 1}
+	defer s.discard(ctx)
 	if err := s.prepare(ctx, s.Volume+1); err != nil {
 		return err
 	}
 	done(Prepared)
-	if err := s.findErasures(ctx); err != nil {
-		return err
-	}
 	if err := s.carryOver(ctx, start); err != nil {
 		return err
 	}
@@ -109,6 +109,7 @@ func (j *Journal) Seal(ctx context.Context, signed events.Seq, start *events.Ver
 	if next.through() != j.head.Seq || int64(len(closing)) > j.nc.MaxPayload()/2 {
 		return fmt.Errorf("an index of %d segments through event %d cannot close a log of %d events", len(s.made), next.through(), j.head.Seq)
 	}
+	s.spare = nil                    // even if the commit fails, it may be stored
 	ctx = context.WithoutCancel(ctx) // a stop must not cost the writer its closing checkpoint
 	if err := j.commit(ctx, closing, closing, j.head); err != nil {
 		return err
@@ -124,10 +125,11 @@ func (j *Journal) Seal(ctx context.Context, signed events.Seq, start *events.Ver
 // sealer makes the segments of the next index.
 type sealer struct {
 	*volume
-	signed   events.Seq
 	done     func(Step)
-	erasures []events.Event
+	erasures Erasures
 	made     []Segment
+	// spare has the messages that it has stored, while no index can list them.
+	spare []uint64
 	// lines wait for a segment, since the time of the first of them.
 	lines []byte
 	from  time.Time
@@ -135,59 +137,28 @@ type sealer struct {
 	next commitSeq
 }
 
-// findErasures reads the whole volume. Each erasure in it is still to be carried out.
-func (s *sealer) findErasures(ctx context.Context) error {
-	_, last := s.pages.end()
-	return s.each(ctx, 1, last, func(commit []byte) error {
-		s.erasures = append(s.erasures, erasuresIn(commit)...)
-		return nil
-	})
-}
-
-func erasuresIn(commit []byte) (erasures []events.Event) {
-	if !bytes.Contains(commit, []byte(events.TypeLogErased)) {
-		return nil
+// discard gives back the room that a failed try took, or each would take as much again.
+func (s *sealer) discard(ctx context.Context) {
+	if len(s.spare) == 0 {
+		return
 	}
-	for line := range bytes.SplitSeq(commit, newline) {
-		e, _ := events.Decode(bytes.Clone(line))
-		if _, is := e.Data.(events.LogErased); is {
-			erasures = append(erasures, e)
-		}
+	stream, err := s.js.Stream(ctx, sealedName)
+	for i := 0; err == nil && i < len(s.spare); i++ {
+		err = stream.DeleteMsg(ctx, s.spare[i]) // any that are left are swept after the next seal
 	}
-	return erasures
-}
-
-// erase returns lines as the erasures leave them, each with a newline.
-func (s *sealer) erase(lines []byte) []byte {
-	if len(s.erasures) == 0 {
-		return lines
-	}
-	left := make([]byte, 0, len(lines))
-	for line := range bytes.Lines(lines) {
-		line = bytes.TrimSuffix(line, newline)
-		e, _ := events.DecodeEnvelope(line) // a bad one is kept, for newSegment to refuse
-		if e.Erasable() && slices.ContainsFunc(s.erasures, func(erasure events.Event) bool {
-			data, _ := erasure.Data.(events.LogErased)
-			return e.Seq < erasure.Seq && data.Covers(e.Subject)
-		}) {
-			line = events.Erase(line)
-		}
-		left = append(append(left, line...), '\n')
-	}
-	return left
 }
 
 // carryOver takes the segments that there are. One that an erasure changes is made anew.
 func (s *sealer) carryOver(ctx context.Context, start *events.Verified) error {
 	kept := s.Segments
 	if start != nil {
-		if kept = s.index.from(start.Seq); len(kept) == 0 || kept[0].Last != start.Seq {
+		if kept = s.index.from(start.Seq); s.Volume > 0 && (len(kept) == 0 || kept[0].Last != start.Seq) {
 			return fmt.Errorf("no segment ends at event %d, so the log cannot start there", start.Seq)
 		}
 		if err := s.store(ctx, slices.Concat(start.Line, newline)); err != nil {
 			return err
 		}
-		kept = kept[1:]
+		kept = kept[min(1, len(kept)):]
 	}
 	for _, segment := range kept {
 		if len(s.erasures) > 0 {
@@ -195,7 +166,7 @@ func (s *sealer) carryOver(ctx context.Context, start *events.Verified) error {
 			if err != nil {
 				return fmt.Errorf("the segment that ends at event %d: %w", segment.Last, err)
 			}
-			if left := s.erase(lines); !bytes.Equal(left, lines) {
+			if left := s.erasures.from(lines); !bytes.Equal(left, lines) {
 				if err := s.store(ctx, left); err != nil {
 					return err
 				}
@@ -214,8 +185,10 @@ func (s *sealer) catchUp(ctx context.Context) error {
 		if s.next++; isBarrier(commit) {
 			return nil
 		}
-		if slices.ContainsFunc(erasuresIn(commit), func(e events.Event) bool { return e.Seq > s.signed }) {
-			return ErrErasedMeanwhile
+		for seq := range erasuresIn(commit) {
+			if _, given := s.erasures[seq]; !given {
+				return ErrErasedMeanwhile
+			}
 		}
 		e, _ := events.DecodeEnvelope(lastLine(commit)) // newSegment reports a bad one
 		if len(s.lines)+len(commit) > segmentBytes || e.At.Sub(s.from) > segmentSpan {
@@ -233,10 +206,23 @@ func (s *sealer) catchUp(ctx context.Context) error {
 
 func (s *sealer) flush(ctx context.Context) error {
 	lines := s.lines
-	if s.lines = s.lines[:0]; len(lines) == 0 {
+	s.lines = s.lines[:0]
+	// A restored log may begin with a log.start, which needs a segment of its own.
+	first, rest, _ := bytes.Cut(lines, newline)
+	if e, _ := events.DecodeEnvelope(first); e.Type == events.TypeLogStart {
+		if len(s.made) == 0 {
+			if err := s.store(ctx, lines[:len(first)+1]); err != nil {
+				return err
+			}
+		}
+		if e.Seq == s.made[0].Last {
+			lines = rest
+		}
+	}
+	if len(lines) == 0 {
 		return nil
 	}
-	return s.store(ctx, s.erase(lines))
+	return s.store(ctx, s.erasures.from(lines))
 }
 
 func (s *sealer) store(ctx context.Context, lines []byte) error {
@@ -244,12 +230,15 @@ func (s *sealer) store(ctx context.Context, lines []byte) error {
 	if err != nil {
 		return err
 	}
+	if free := s.DiskFree(); 0 <= free && free < int64(len(message))+keptFree {
+		return errors.New("the store's disk has no room for the new segments, which are written before anything is deleted")
+	}
 	ack, err := s.js.Publish(ctx, s.sealedSubject(), message)
 	if err != nil {
 		return fmt.Errorf("storing a segment: %w", err)
 	}
 	segment.Message = ack.Sequence
-	s.made = append(s.made, segment)
+	s.made, s.spare = append(s.made, segment), append(s.spare, ack.Sequence)
 	s.done(StoredSegment)
 	return nil
 }

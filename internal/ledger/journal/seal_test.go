@@ -31,7 +31,7 @@ func (r *rig) decide(size int, sessions ...protocol.SessionID) {
 
 func (r *rig) seal(during func(journal.Step)) {
 	r.t.Helper()
-	check(r.t, errors.Join(r.Seal(r.t.Context(), r.head.Seq, nil, during), r.Sweep(r.t.Context(), during)))
+	check(r.t, errors.Join(r.Seal(r.t.Context(), nil, nil, during), r.Sweep(r.t.Context(), during)))
 }
 
 func idle(journal.Step) {}
@@ -107,17 +107,47 @@ func TestSealingFencesOutAnotherWriter(t *testing.T) {
 
 	replay()
 	r.fill(1, 1, 10)
-	if err := other.Seal(t.Context(), 0, nil, idle); !errors.Is(err, journal.ErrConflict) {
+	if err := other.Seal(t.Context(), nil, nil, idle); !errors.Is(err, journal.ErrConflict) {
 		t.Errorf("a writer that was overtaken sealed: %v", err)
 	}
 	replay()
-	check(t, r.Seal(t.Context(), 0, nil, idle))
+	check(t, r.Seal(t.Context(), nil, nil, idle))
 	if err := other.Append(t.Context(), r.next(1, 10)); !errors.Is(err, journal.ErrConflict) {
 		t.Errorf("a writer appended to a closed volume: %v", err)
 	}
 	check(t, errors.Join(r.Sweep(t.Context(), idle), other.Sweep(t.Context(), idle)))
 	if log := r.log; !bytes.Equal(start(t, r.crash()).log, log) {
 		t.Error("the log has changed")
+	}
+}
+
+func TestAStreamThatWasHalfMadeIsMadeWhole(t *testing.T) {
+	t.Parallel()
+	r := start(t, newHome(t))
+	r.fill(2, 1, 10)
+	for _, name := range []string{"_1", "_SEALED"} { // as a kill before its checksum leaves it
+		check(t, os.Mkdir(streamFile(r.dir)+name, 0o700))
+		check(t, os.WriteFile(streamFile(r.dir)+name+"/meta.inf", must(os.ReadFile(streamFile(r.dir, "meta.inf"))), 0o600))
+	}
+	r.seal(idle)
+	r.fill(2, 1, 10)
+	if log := r.log; !bytes.Equal(start(t, r.crash()).log, log) {
+		t.Error("the log has changed")
+	}
+}
+
+func TestASealThatMeetsANewErasureKeepsNoSegment(t *testing.T) {
+	t.Parallel()
+	r := start(t, newHome(t))
+	r.fill(2, 1, 10)
+	err := r.Seal(t.Context(), nil, nil, func(step journal.Step) {
+		if step == journal.StoredSegment {
+			r.commit(seal(r.head, events.LogErased{Calls: []protocol.IntentID{"x"}}))
+		}
+	})
+	sealed := must(r.js().Stream(t.Context(), journal.StreamName+"_SEALED")).CachedInfo().State
+	if !errors.Is(err, journal.ErrErasedMeanwhile) || sealed.LastSeq != 1 || sealed.Msgs != 0 {
+		t.Errorf("%v, and left %+v", err, sealed)
 	}
 }
 

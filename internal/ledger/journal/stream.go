@@ -3,7 +3,10 @@ package journal
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -95,8 +98,24 @@ func (j *Journal) createFirst(ctx context.Context) error {
 	if j.marks.expectsEvents() || j.Size() > 0 {
 		return j.damage(1, errNoStream)
 	}
-	if _, err := j.js.CreateStream(ctx, j.config(StreamName, j.volumeSubject(0))); err != nil {
-		return fmt.Errorf("opening the log's stream: %w", err)
+	return j.create(ctx, StreamName, j.volumeSubject(0))
+}
+
+// create makes a stream, unless it is there.
+func (s *streams) create(ctx context.Context, name, subject string) (err error) {
+	// A kill or a full disk can leave a description without its checksum. JetStream
+	// would take that folder as it is, and pass over it at the next start. A node has
+	// its cluster's description to go by.
+	if !s.replica && sizeOf(s.dir, name) == 0 {
+		if _, missing := s.js.Stream(ctx, name); errors.Is(missing, jetstream.ErrStreamNotFound) {
+			err = os.RemoveAll(filepath.Join(streamFolder(s.dir, name), "meta.inf"))
+		}
+	}
+	if err == nil {
+		_, err = s.js.CreateStream(ctx, s.config(name, subject))
+	}
+	if err != nil {
+		return fmt.Errorf("making the stream %s: %w", name, err)
 	}
 	return nil
 }
@@ -116,13 +135,11 @@ func (s *streams) openVolume(ctx context.Context, number int) (jetstream.Stream,
 // the next volume, since whoever leads the open one serves the clients.
 func (s *streams) prepare(ctx context.Context, next int) error {
 	name := volumeName(next)
-	for _, config := range []jetstream.StreamConfig{s.config(sealedName, s.sealedSubject()), s.config(name, s.volumeSubject(next))} {
-		if _, err := s.js.CreateStream(ctx, config); err != nil {
-			return fmt.Errorf("making the stream %s: %w", config.Name, err)
-		}
+	if err := s.create(ctx, sealedName, s.sealedSubject()); err != nil {
+		return err
 	}
-	if !s.replica {
-		return nil
+	if err := s.create(ctx, name, s.volumeSubject(next)); err != nil || !s.replica {
+		return err
 	}
 	self := s.nc.ConnectedServerName()
 	asking, cancel := context.WithTimeout(ctx, pullSilence)

@@ -27,6 +27,8 @@ type card struct {
 	// Message names the message, once there is one.
 	Message string `json:"message"`
 
+	// made is zero for a card of an earlier run.
+	made      time.Time
 	failures  int
 	notBefore time.Time
 }

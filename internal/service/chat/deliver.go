@@ -118,8 +118,10 @@ func (r *room) tried(c card, closing bool, err error) {
 	if c.declined() {
 		r.desk.Decline(c.ID, r.subjects())
 	}
-	if err == nil || c.failures >= closeTries {
-		r.save()
+	if r.file != "" && (err == nil || c.failures >= closeTries) {
+		if err := r.save(); err != nil {
+			r.logger.Warn("cannot note the messages in "+r.name, "error", err)
+		}
 	}
 }
 
@@ -141,17 +143,33 @@ func (r *room) shutFor(ctx context.Context, span time.Duration) {
 	}
 }
 
-func (r *room) save() {
-	if r.file == "" {
-		return
-	}
-	var posted map[protocol.IntentID]card
-	r.locked(func() { posted = maps.Clone(r.cards) })
-	maps.DeleteFunc(posted, func(_ protocol.IntentID, c card) bool { return c.Message == "" })
+func (r *room) save() error {
+	r.saving.Lock()
+	defer r.saving.Unlock()
+	posted := map[protocol.IntentID]card{}
+	r.locked(func() {
+		for id, c := range r.cards {
+			if c.made.Before(r.erasedAt) {
+				c.Text = ""
+			}
+			if c.Message != "" {
+				posted[id] = c
+			}
+		}
+	})
 	data, _ := json.Marshal(posted) // strings always encode
-	if err := wholefile.Replace(r.file, data); err != nil {
-		r.logger.Warn("cannot note the messages in "+r.name, "error", err)
+	if err := wholefile.WriteCache(r.file, wholefile.Bytes(data)); err != nil || len(posted) > 0 {
+		return err
 	}
+	return os.Remove(r.file)
+}
+
+// Forget takes the text of every call so far out of the home, for an erasure. A message
+// that cannot be closed would else keep it there.
+func (c *Chat) Forget() error {
+	r := c.slack
+	r.locked(func() { r.erasedAt = time.Now() })
+	return r.save()
 }
 
 // loadCards returns none for a file that is lost or damaged: open asks are then posted again.

@@ -59,6 +59,7 @@ type room struct {
 	terminal string
 	// file keeps the posted cards over a restart. It is empty if their buttons do not outlast a connection.
 	file                string
+	saving              sync.Mutex
 	toAttach, toDeliver chan struct{}
 
 	// mu is taken under the desk's own lock, so it is never held while calling the desk.
@@ -76,6 +77,8 @@ type room struct {
 	unfit                []string
 	lineFault, sendFault string
 	cards                map[protocol.IntentID]card
+	// erasedAt is the time of the latest erasure. The file has no text of an older card.
+	erasedAt time.Time
 }
 
 func newRoom(name string, desk Desk, realm protocol.Realm, file string, logger *slog.Logger) *room {
@@ -240,11 +243,14 @@ func (r *room) cardFor(id protocol.IntentID) (card, error) {
 	if r.locked(func() { s, inbox = r.service, r.inbox }); s == nil {
 		return card{}, errNotShown
 	}
+	began := time.Now()
 	ask, err := r.desk.Masked(id)
 	if err != nil {
 		return card{}, err
 	}
-	return cardOf(ask, s.space(), inbox.Link(id, false)), nil
+	c := cardOf(ask, s.space(), inbox.Link(id, false))
+	c.made = began
+	return c, nil
 }
 
 // answer gives a person's answer, and returns what they must be told: nothing, if it decided.

@@ -1,6 +1,7 @@
 package chat
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -146,7 +147,8 @@ func (l *slackLine) post(ctx context.Context, c card) (string, error) {
 
 func (l *slackLine) close(ctx context.Context, c card, outcome string) error {
 	channel, stamp, _ := strings.Cut(c.Message, " ")
-	_, _, _, err := l.api.UpdateMessageContext(ctx, channel, stamp, content("An ask was settled", slack.NewRichTextBlock("", words(outcome), verbatim(c.Text))))
+	call := cmp.Or(c.Text, "authority explain "+string(c.ID))
+	_, _, _, err := l.api.UpdateMessageContext(ctx, channel, stamp, content("An ask was settled", slack.NewRichTextBlock("", words(outcome), verbatim(call))))
 	return l.worded(err)
 }
 
