@@ -8,11 +8,14 @@ import (
 
 	"github.com/agent-authority/authority/internal/audit/logview"
 	"github.com/agent-authority/authority/internal/audit/replay"
+	"github.com/agent-authority/authority/internal/audit/source"
+	"github.com/agent-authority/authority/internal/audit/summary"
 	"github.com/agent-authority/authority/internal/audit/verify"
 	"github.com/agent-authority/authority/internal/events"
 	"github.com/agent-authority/authority/internal/ledger/decide"
 	"github.com/agent-authority/authority/internal/projection"
 	"github.com/agent-authority/authority/protocol"
+	"github.com/agent-authority/authority/test/testbed"
 )
 
 // startAfter returns the log.start for the first events of log.
@@ -90,6 +93,40 @@ func TestALostHeadIsNeverTakenForRetention(t *testing.T) {
 	wantFirstBad(t, "a head that is dropped", from(start, all), verify.Pins{Head: h.log[1].Head()}, 2)
 	wantFirstBad(t, "the head at the start", from(start, all), verify.Pins{Head: start.Head()}, 0)
 	wantFirstBad(t, "a gap before the start", exportOf(slices.Concat(h.log[:cut-1], []events.Verified{start}, h.log[cut:])), pin, cut)
+	joined := func(start events.Verified) string {
+		return exportOf(slices.Concat(h.log[:cut], []events.Verified{start}, h.log[cut:]))
+	}
+	wantFirstBad(t, "an archive and an export", joined(start), pin, 0)
+	wantFirstBad(t, "a start that was put in", joined(startAfter(h.log, cut, otherKey)), pin, cut)
+}
+
+func TestAPartialExportThatLostItsDropAndErasureVerifiesOnceRestored(t *testing.T) {
+	t.Parallel()
+	h := newHistory(t, askAll)
+	h.run("make one", "make two")
+	cut, last := len(h.log)-2, h.log[len(h.log)-1]
+	log := append([]events.Verified{startAfter(h.log, cut, signingKey)}, without(h.log[cut:], (*events.Event).Erasable)...)
+	closing := source.Closing{Events: last.Seq, Hash: last.Hash, Partial: true, Checkpoint: new(events.Sign(signingKey, realm, last.Head(), source.AtPartial))}
+	body, _, _ := strings.Cut(exportOf(log), `{"type":"export.end"`)
+	b := testbed.New(t)
+	b.Write(b.Dir+"/log.jsonl", body+string(closing.Line()))
+	b.Run("restore", b.Dir+"/log.jsonl")
+	wantText(t, b.Run("audit", "verify"), "vouched from", "the data of 2 events, by 1 logged erasure")
+}
+
+func TestASessionThatBeganBeforeTheStartIsSummedUp(t *testing.T) {
+	t.Parallel()
+	h := newHistory(t, askAll)
+	h.run("make one", "make two")
+	cut := len(h.log) - 2
+	sum, list := summary.Of(h.log[cut].Session), summary.Sessions{}
+	for _, e := range append([]events.Verified{startAfter(h.log, cut, signingKey)}, h.log[cut:]...) {
+		sum.Add(&e.Event)
+		list.Add(&e.Event)
+	}
+	if sum.OpenedAt.IsZero() || sum.Calls != 1 || len(list.All) != 1 || list.All[0].Calls != 1 {
+		t.Errorf("%+v, among %+v", sum, list.All)
+	}
 }
 
 func TestRandomHistoriesReplayFromAStartAndWithErasures(t *testing.T) {

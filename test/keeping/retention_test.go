@@ -4,6 +4,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/agent-authority/authority/internal/audit/replay"
@@ -39,6 +40,9 @@ func TestRightsOutliveTheEventsThatGaveThem(t *testing.T) {
 	t.Parallel()
 	s := single(t, true)
 	old := s.Call("s", "ls old", protocol.PolicyAllow)
+	collector := s.Start("authority", "log", "--follow")
+	collector.Line()
+	collector.Freeze()
 	s.Run("grant", "bash", "make *", "--project")
 	s.Run("creds", "add", "ci", "--role", "agent", "-o", s.Dir+"/ci.creds")
 	s.Run("creds", "add", "gone", "--role", "agent", "-o", s.Dir+"/gone.creds")
@@ -46,13 +50,15 @@ func TestRightsOutliveTheEventsThatGaveThem(t *testing.T) {
 	s.Seal()
 	s.Pass(s.Bed, 5*Day)
 	s.Until("the events are dropped", func(status admin.Status) bool { return status.DroppedThrough > 0 })
+	collector.Signal(syscall.SIGCONT)
+	testbed.Eventually(t, "a follower is told of its gap", func() bool { return strings.Contains(collector.Output().Stderr, "retention has dropped") })
 	s.stop()
 	if err := os.Remove(s.Home.Path("snapshot")); err != nil {
 		t.Fatal(err)
 	}
 	s.Run("audit", "export", "-o", s.Dir+"/log.jsonl")
 	restored := siteOn(testbed.New(t))
-	restored.Project = s.Project
+	restored.Project, restored.Controls = s.Project, s.Controls
 	restored.Run("restore", s.Dir+"/log.jsonl", "--complete")
 
 	for _, s := range []*Site{s, restored} {
@@ -65,6 +71,7 @@ func TestRightsOutliveTheEventsThatGaveThem(t *testing.T) {
 		wantText(t, s.Run("audit", "verify"), "vouched from")
 		wantText(t, s.Try("log", "--after", "2").Stderr, "retention has dropped the events 3 to")
 		wantText(t, s.Run("audit", "report"), `"ls *"`)
+		s.Until("it knows where the log starts", func(status admin.Status) bool { return status.DroppedThrough > 0 })
 		if first, _, _ := strings.Cut(s.Run("log"), "\n"); !strings.Contains(first, "starts here") {
 			t.Errorf("the log starts with %s", first)
 		}
@@ -76,6 +83,17 @@ func TestRightsOutliveTheEventsThatGaveThem(t *testing.T) {
 		t.Errorf("a key that was revoked before the log's start: %+v", got)
 	}
 	wantText(t, s.Run("explain", string(old.ID), "--file", s.whole()), "ls old")
+
+	// The restored log is dropped in its turn.
+	restored.stop()
+	restored.Retain()
+	restored.Up()
+	restored.Seal()
+	sealed := restored.Until("it serves", func(admin.Status) bool { return true }).SealedThrough
+	restored.Pass(restored.Bed, 5*Day)
+	restored.Until("the events are dropped", func(status admin.Status) bool { return status.DroppedThrough >= sealed })
+	restored.Call("u", "make all", protocol.SessionApproved)
+	restored.Run("audit", "verify", "--file", restored.whole())
 }
 
 func TestNothingIsDroppedThatCannotBeArchived(t *testing.T) {

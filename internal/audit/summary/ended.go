@@ -3,6 +3,7 @@ package summary
 import (
 	"cmp"
 
+	"github.com/agent-authority/authority/internal/audit/logview"
 	"github.com/agent-authority/authority/internal/conn/admin"
 	"github.com/agent-authority/authority/internal/events"
 )
@@ -20,6 +21,9 @@ type Sessions struct {
 func (l *Sessions) Add(e *events.Event) {
 	if l.byRef == nil {
 		l.byRef, l.above = map[events.SessionRef]*admin.Session{}, map[events.SessionRef]*admin.Session{}
+	}
+	for _, begun := range logview.Begun(e) {
+		l.Add(&begun)
 	}
 	s := l.byRef[e.Ref()]
 	if e.Type == events.TypeDecisionMade {

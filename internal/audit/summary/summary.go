@@ -63,6 +63,9 @@ func Of(session protocol.SessionID) *Summary {
 
 // Add takes the log's next event.
 func (s *Summary) Add(e *events.Event) {
+	for _, begun := range logview.Begun(e) {
+		s.Add(&begun)
+	}
 	if !s.tree.Match(e) {
 		return
 	}

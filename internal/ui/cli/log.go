@@ -24,7 +24,7 @@ type logPrinter struct {
 	// result is an action or a resolution.
 	result            string
 	all, follow, json bool
-	// after is the last event that is not printed.
+	// after is the last event that has been read, or is not wanted.
 	after events.Seq
 	out   *bufio.Writer
 	warnf func(string, ...any)
@@ -91,10 +91,11 @@ func (p *logPrinter) print(ctx context.Context, c *admin.Client) error {
 
 func (p *logPrinter) line(line []byte) error {
 	e, err := events.DecodeEnvelope(line)
-	if e.Type == events.TypeLogStart && 0 < p.after && p.after < e.Seq {
-		p.warnf("warning: retention has dropped the events %d to %d", p.after+1, e.Seq)
+	after := p.after
+	if p.after = max(after, e.Seq); e.Type == events.TypeLogStart && 0 < after && after < e.Seq {
+		p.warnf("warning: retention has dropped the events %d to %d", after+1, e.Seq)
 	}
-	if err != nil || !p.filter.Match(&e) || e.Seq <= p.after || p.result != "" && e.Type != events.TypeDecisionMade {
+	if err != nil || !p.filter.Match(&e) || e.Seq <= after || p.result != "" && e.Type != events.TypeDecisionMade {
 		return err
 	}
 	if !p.json || p.result != "" {

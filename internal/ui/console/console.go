@@ -77,7 +77,7 @@ func followDecisions(ctx context.Context, log *admin.Client, send func(decided))
 	}
 	_ = log.Follow(ctx, end.Head-min(end.Head, lookBack), func(line []byte) error {
 		e, err := events.DecodeEnvelope(line)
-		if err == nil && e.Type == events.TypeDecisionMade && e.DecodeData() == nil {
+		if err == nil && e.Type == events.TypeDecisionMade && !e.IsErased() && e.DecodeData() == nil {
 			send(decidedIn(&e))
 		}
 		return nil
