@@ -119,6 +119,8 @@ func TestFaultsNameTheirPlace(t *testing.T) {
 		"autostart: maybe":                            `authority.yaml:1: autostart: "maybe" is not true or false`,
 		"ask.timeout: 0":                              `authority.yaml:1: ask.timeout: "0" is not more than zero`,
 		"ask.timeout: [1m]":                           `authority.yaml:1: ask.timeout: takes one value`,
+		"retention: 6m":                               `authority.yaml:1: retention: "6m" is not off, or a day or more`,
+		"retention: 1.000d":                           `authority.yaml:1: retention: "1.000d" is not off, or a day or more`,
 		"guard.max_strikes: -1":                       `"-1" is not a whole number from 0`,
 		"guard.packs: [secret]":                       `did you mean "secrets"?`,
 		"guard.patterns:\n- a: b":                     `authority.yaml:2: guard.patterns takes a list of plain values`,

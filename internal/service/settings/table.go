@@ -117,13 +117,13 @@ func guardMode(text string) (ruleset.GuardMode, error) {
 	return ruleset.GuardOff, nil
 }
 
-// retention wants days, in so many words: "90" and "6m" would be minutes.
+// retention wants days, in so many words: "90" and "6m" would be minutes, and "1.000d" one day.
 func retention(text string) (time.Duration, error) {
 	if on, err := boolean(text); err == nil && !on {
 		return 0, nil
 	}
 	age, err := duration.Parse(text)
-	if err != nil || age < 24*time.Hour || !strings.ContainsAny(text, "dhDH") {
+	if err != nil || age < 24*time.Hour || !strings.ContainsAny(text, "dhDH") || strings.Contains(text, ".") {
 		return 0, fmt.Errorf("%q is not off, or a day or more written like 90d", text)
 	}
 	return age, nil
