@@ -97,7 +97,8 @@ func (s *Site) Call(session protocol.SessionID, command string, want protocol.Re
 func (s *Site) Lines() (lines []string) {
 	s.T.Helper()
 	var head events.Seq
-	for line := range strings.Lines(s.Archived() + s.Run("log", "--json")) {
+	log := s.Run("log", "--json") // first, or a drop between the two would leave a gap
+	for line := range strings.Lines(s.Archived() + log) {
 		if e, _ := events.DecodeEnvelope([]byte(strings.TrimSpace(line))); e.Seq > head {
 			head, lines = e.Seq, append(lines, line)
 		}
