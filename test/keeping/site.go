@@ -3,13 +3,12 @@ package keeping
 import (
 	"bytes"
 	"context"
-	"crypto/rand"
 	"encoding/base64"
 	"encoding/json"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -139,9 +138,12 @@ func (s *Site) tidy(admin.Status) bool {
 	})
 }
 
-// Word returns a new word that masking takes for no secret.
+// Word returns a new word that masking takes for no secret. It is like nothing else in
+// a log, not even in its last letter, and so stands whole in a packed commit.
 func Word() string {
-	return "plum" + strings.ToLower(regexp.MustCompile(`\d`).ReplaceAllString(rand.Text(), ""))
+	letters := []byte("bfgjkvwxyz")
+	rand.Shuffle(len(letters), func(i, j int) { letters[i], letters[j] = letters[j], letters[i] })
+	return "plum" + string(letters) + "q"
 }
 
 // Holding returns the files of the authorities' homes that hold text.
