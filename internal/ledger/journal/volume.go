@@ -132,10 +132,13 @@ func (j *Journal) moveOn(ctx context.Context, closing []byte) (v *volume, err er
 	ctx, cancel := j.brief(ctx)
 	defer cancel()
 	v = &volume{streams: &j.streams, index: indexIn(closing)}
-	if !j.replica {
-		if v.stream, err = j.openVolume(ctx, v.Volume); err != nil {
-			return nil, err
-		}
+	if j.replica {
+		err = j.stillThere(ctx, v.Volume-1)
+	} else {
+		v.stream, err = j.openVolume(ctx, v.Volume)
+	}
+	if err != nil {
+		return nil, err
 	}
 	if _, err := v.publish(ctx, closing, 0); err != nil && !errors.Is(err, ErrConflict) {
 		return nil, fmt.Errorf("beginning the log's next stream: %w", err)
@@ -145,6 +148,16 @@ func (j *Journal) moveOn(ctx context.Context, closing []byte) (v *volume, err er
 		j.last, j.packer = 1, packer{}
 	}
 	return v, err
+}
+
+// stillThere fails once the cluster has deleted a volume. The next one may then be
+// gone too, and have been made again by a node that stood still: that must never begin.
+func (j *Journal) stillThere(ctx context.Context, number int) error {
+	numbers, err := j.volumes(ctx)
+	if err == nil && !slices.Contains(numbers, number) {
+		err = errSealedMeanwhile
+	}
+	return err
 }
 
 func (j *Journal) adopt(v *volume) (*volume, error) {
