@@ -51,11 +51,19 @@ func benchmarkAudit(b *testing.B, size int) {
 	server := must(bus.Start(bus.Options{Home: bed.Home, Realm: realm}))
 	j := must(journal.Open(ctx, server.Log(), bed.Home, realm))
 	must(j.Replay(ctx, nil))
-	fill(b, j, must(keys.Ensure(bed.Home, realm)), file, size)
+	js := must(jetstream.New(server.Log()))
+	stream := must(js.CreateStream(ctx, jetstream.StreamConfig{Name: "bare"}))
+	fill(b, must(keys.Ensure(bed.Home, realm)), file, size, func(commit []events.Verified) {
+		var lines [][]byte
+		for _, e := range commit {
+			lines = append(lines, e.Line)
+		}
+		must(js.Publish(ctx, "bare", bytes.Join(lines, []byte("\n"))))
+		check(b, j.Append(ctx, commit))
+	})
 
 	// The bare consumer is inside the server's process, which spares it the socket.
 	bare := measure(b, "bare", size, 0, func() {
-		stream := must(must(jetstream.New(server.Log())).Stream(ctx, journal.StreamName))
 		messages := must(must(stream.OrderedConsumer(ctx, jetstream.OrderedConsumerConfig{})).Messages())
 		defer messages.Stop()
 		for read := 0; read < size; {
@@ -74,6 +82,9 @@ func benchmarkAudit(b *testing.B, size int) {
 			b.Fatal(serving.Wait())
 		}
 	}
+	for operator := bed.Admin(); must(operator.Status(ctx)).SealedThrough == 0; { // its events are old
+		time.Sleep(100 * time.Millisecond)
+	}
 	live, exported := must(source.Service(ctx, bed.Admin())), must(source.File(file))
 	defer exported.Close()
 	measure(b, "verify", size, bare, func() { must(verify.Run(ctx, live, verify.Pins{})) })
@@ -89,7 +100,7 @@ func benchmarkAudit(b *testing.B, size int) {
 
 // fill stores size events, and exports them to file: real calls and their
 // decisions, again and again under new ids.
-func fill(b *testing.B, j *journal.Journal, k *keys.Keys, file string, size int) {
+func fill(b *testing.B, k *keys.Keys, file string, size int, store func([]events.Verified)) {
 	h := newHistory(b, `{"permission": {"*": "ask", "read": "allow", "path": {"*.env": "deny"}, "bash": {"git *": "allow", "npm *": "allow"}}}`)
 	h.run("ls")
 	setUp := len(h.log)
@@ -116,7 +127,7 @@ func fill(b *testing.B, j *journal.Journal, k *keys.Keys, file string, size int)
 		sealed := must(events.Seal(head, e.ID, h.now.Add(time.Duration(i)*100*time.Microsecond), events.Draft{Subject: e.Subject, Data: e.Data}))
 		fmt.Fprintf(out, "%s\n", sealed.Line)
 		if commit, head = append(commit, sealed), sealed.Head(); len(commit) == eventsPerCommit || i == size-1 {
-			check(b, j.Append(b.Context(), commit))
+			store(commit)
 			commit = nil
 		}
 	}
