@@ -110,6 +110,8 @@ func TestAGrantSettlesAnOpenAsk(t *testing.T) {
 		id := r.ask()
 		r.do(grantOf(r, "other *"))
 		r.after(0, id, stillOpen)
+		// The steps so far may have come as a crowd, just after which the ledger holds a commit back.
+		r.after(time.Second, id, stillOpen)
 		r.do(grantOf(r, "make *"))
 		r.after(0, id, protocol.SessionApproved)
 	})
