@@ -70,7 +70,7 @@ func Seal(prev Head, id ID, now time.Time, d Draft) (Verified, error) {
 		return Verified{}, fmt.Errorf("encoding the data of %s: %w", e.Type, err)
 	}
 	e.Hash = chain(prev.Hash, line[:envelopeEnd], line[envelopeEnd+len(dataKey):])
-	e.Line = slices.Clip(append(hex.AppendEncode(append(line, hashKey...), e.Hash[:]), lineEnd...))
+	e.Line = slices.Clip(withTrailer(line, e.Hash))
 	return Verified{Event: e}, nil
 }
 
@@ -132,10 +132,19 @@ func DecodeEnvelope(line []byte) (Event, error) {
 	if err := json.Unmarshal(append(append(closed[:0], envelope...), '}'), &e.Envelope); err != nil {
 		return Event{}, fmt.Errorf("%w: %w", ErrMalformed, err)
 	}
-	if err := e.Hash.UnmarshalText(line[len(line)-trailerLen+len(hashKey) : len(line)-len(lineEnd)]); err != nil {
+	if err := e.Hash.UnmarshalText(hashText(line)); err != nil {
 		return Event{}, fmt.Errorf("%w: %w", ErrMalformed, err)
 	}
 	return e, nil
+}
+
+func withTrailer(line []byte, hash Hash) []byte {
+	return append(hex.AppendEncode(append(line, hashKey...), hash[:]), lineEnd...)
+}
+
+// hashText returns the hash in the trailer of a line that has one.
+func hashText(line []byte) []byte {
+	return line[len(line)-trailerLen+len(hashKey) : len(line)-len(lineEnd)]
 }
 
 // DecodeData sets Data from Line.

@@ -2,7 +2,6 @@ package events
 
 import (
 	"bytes"
-	"encoding/hex"
 )
 
 // Shorten returns lines, each ended by a newline, without the hashes of all but the
@@ -45,10 +44,6 @@ func hashIn(line []byte) (hash Hash, err error) {
 	if envelope, _ := parts(line); envelope == nil {
 		return hash, ErrMalformed
 	}
-	err = hash.UnmarshalText(line[len(line)-trailerLen+len(hashKey) : len(line)-len(lineEnd)])
+	err = hash.UnmarshalText(hashText(line))
 	return hash, err
-}
-
-func withTrailer(line []byte, hash Hash) []byte {
-	return append(hex.AppendEncode(append(line, hashKey...), hash[:]), lineEnd...)
 }

@@ -99,17 +99,22 @@ func (s *service) logStart(state *projection.State, last *events.Event, archived
 // A settings file that is being written may hold half of a setting, so only that of
 // the start counts, and only for as long as the file still has it.
 func (s *service) pastRetention(sealed []journal.Segment) ([]journal.Segment, error) {
+	retention := s.first.Retention
+	if retention.Age == 0 {
+		return nil, nil
+	}
 	s.policy.mu.Lock()
-	retention, changed := s.first.Retention, s.policy.settings.Retention != s.first.Retention || s.policy.settingsFault != nil
+	changed := s.policy.settings.Retention != retention || s.policy.settingsFault != nil
 	s.policy.mu.Unlock()
 	cutoff := s.Now().Add(-retention.Age).Truncate(sealAge)
 	past := func(segment journal.Segment) bool { return segment.At.Before(cutoff) }
-	if retention.Age == 0 || changed || !slices.ContainsFunc(sealed, func(segment journal.Segment) bool { return !segment.Start && past(segment) }) {
+	if changed || !slices.ContainsFunc(sealed, func(segment journal.Segment) bool { return !segment.Start && past(segment) }) {
 		return nil, nil
 	}
 	return ledger.Get(s.ledger, "", nil, func(state *projection.State, _ time.Time) (old []journal.Segment, _ error) {
+		asks := state.Asks(func(*projection.OpenIntent) bool { return true })
 		for _, segment := range sealed {
-			if !past(segment) || len(state.Asks(func(ask *projection.OpenIntent) bool { return ask.Seq <= segment.Last })) > 0 {
+			if !past(segment) || len(asks) > 0 && asks[0].Seq <= segment.Last {
 				break
 			}
 			old = append(old, segment)

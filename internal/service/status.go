@@ -62,8 +62,7 @@ func (s *service) status(by projection.Principal) admin.Status {
 	var linkFaults []string
 	status.Links, linkFaults = s.linkStatus()
 	status.DiskFreeBytes, status.Metrics = s.journal.DiskFree(), s.metricsURL
-	status.Warnings = slices.Concat(s.warnings, diskWarnings(status.DiskFreeBytes, status.StoreBytes), status.Warnings, projectFaults, linkFaults, s.absentApprovers(), s.notifier.Failures())
-	status.Warnings = append(s.logWarnings(&status), status.Warnings...)
+	status.Warnings = slices.Concat(s.logWarnings(&status), s.warnings, diskWarnings(status.DiskFreeBytes, status.StoreBytes), status.Warnings, projectFaults, linkFaults, s.absentApprovers(), s.notifier.Failures())
 	chats, faults := s.chat.Status()
 	status.Chat, status.Warnings = chats, append(status.Warnings, faults...)
 	return status

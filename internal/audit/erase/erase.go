@@ -3,7 +3,7 @@ package erase
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -103,7 +103,7 @@ func Await(ctx context.Context, c *admin.Client, seq events.Seq) (absent []int, 
 		case status.LogFault == "":
 			fine = time.Now()
 		case time.Since(fine) > patience:
-			return nil, fmt.Errorf("%s", status.LogFault)
+			return nil, errors.New(status.LogFault)
 		}
 		if !wait.For(ctx, 100*time.Millisecond) {
 			return nil, ctx.Err()

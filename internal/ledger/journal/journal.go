@@ -37,7 +37,7 @@ const requestTimeout = 10 * time.Second
 // commitSeq is a message's place in its volume.
 type commitSeq uint64
 
-// Journal is an open log. Its methods may run at any time.
+// Journal is an open log. Its methods may run at any time, except where Sweep says.
 type Journal struct {
 	streams
 	// open is nil on a replica until the stream has been found.
